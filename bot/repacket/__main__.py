@@ -1,0 +1,3 @@
+from repacket.cli import main
+
+main(prog_name="repacket")

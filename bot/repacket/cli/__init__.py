@@ -1,0 +1,48 @@
+"""The command line. Each command is a module here, imported only when it is needed."""
+
+import importlib
+from typing import Any
+
+import click
+
+from repacket.errors import RepacketError
+from repacket.report.text import quote
+
+COMMANDS = (
+    *("demo", "run", "issue", "serve"),
+    *("check", "read", "stall"),
+    *("enqueue", "tasks", "undo", "report"),
+    *("init", "doctor"),
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"repacket.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RepacketError as error:
+            click.echo(f"repacket: {quote(str(error), 'terminal')}", err=True)
+            ctx.exit(error.exit_code)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="repacket")
+def main() -> None:
+    """Repair the task packets that coding agents would block, and attach the evidence.
+
+    \b
+    Examples:
+      repacket demo                  watch one repair, with no account
+      repacket check packet.json     judge a packet offline
+      repacket run --dry-run         see what a run would do to your queue
+      repacket issue acme/app#1903   review one issue by hand
+    """

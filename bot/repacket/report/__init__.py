@@ -1,0 +1,1 @@
+"""What people read: the issue comment, the job summary and terminal output."""

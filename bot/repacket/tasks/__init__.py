@@ -1,0 +1,1 @@
+"""The queue: our SQL, and the transports that reach it."""

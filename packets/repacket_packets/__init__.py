@@ -1,0 +1,1 @@
+"""Packet rules with no I/O: models, scope, defects, repair and the label plan."""
