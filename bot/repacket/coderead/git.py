@@ -1,0 +1,126 @@
+"""A repository's objects, read through git's plumbing. The work tree is never opened."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from repacket.errors import BadInput, Unavailable
+
+TIMEOUT = 120  # seconds for one git command
+
+# These would point git at another repository than the one that we name (a hook sets them).
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_DIFF_OPTS")
+_SETTINGS = {
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+
+
+class Blob(NamedTuple):
+    id: str
+    size: int
+
+
+def git_environment() -> Mapping[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REDIRECTS} | _SETTINGS
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "replace")
+
+
+class Repository:
+    """A checkout, any directory inside one, or a bare clone."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._files: dict[str, dict[str, Blob]] = {}
+        if up := self.run("rev-parse", "--show-cdup").strip():
+            self.path = (path / decode(up)).resolve()
+
+    def resolve(self, ref: str) -> str:
+        """The full id of the commit that `ref` names."""
+        if commit := self.find_commit(ref):
+            return commit
+        raise BadInput(f"{self.path} has no commit {ref!r}. Check the name, or fetch it.")
+
+    def find_commit(self, ref: str) -> str | None:
+        if ref.startswith(("-", "^")) or not ref.isprintable():
+            return None
+        peeled = f"{ref}^{{commit}}"
+        found = self.run("rev-parse", "--verify", "--quiet", peeled, allow=(1, 128))
+        return decode(found).strip() or None
+
+    def files(self, commit: str) -> dict[str, Blob]:
+        """The regular files of a commit: no links and no submodules."""
+        if commit not in self._files:
+            listing = decode(self.run("ls-tree", "-r", "-l", "-z", "--end-of-options", commit))
+            files = {}
+            for entry in listing.split("\0"):
+                if entry.startswith("100"):
+                    about, _, path = entry.partition("\t")
+                    _, _, blob, size = about.split()
+                    files[path] = Blob(blob, int(size))
+            self._files[commit] = files
+        return self._files[commit]
+
+    def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
+        """The content of each blob, in order, from one git process."""
+        # A file, not a pipe: git would stop reading ids while we had not read its answers.
+        with tempfile.TemporaryFile() as wanted:
+            wanted.writelines(f"{blob}\n".encode() for blob in ids)
+            wanted.seek(0)
+            with subprocess.Popen(
+                self._command("cat-file", "--batch", "--buffer"),
+                env=git_environment(),
+                stdin=wanted,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            ) as git:
+                assert git.stdout
+                while header := git.stdout.readline().split():
+                    if not header[-1].isdigit():
+                        raise Unavailable(f"{self.path} lacks the object {decode(header[0])}.")
+                    yield git.stdout.read(int(header[-1]))
+                    git.stdout.read(1)
+            if git.returncode:
+                raise Unavailable(f"git could not read the objects of {self.path}.")
+
+    def grep(self, commit: str, words: Sequence[str]) -> list[str]:
+        """The text files that hold any of the fixed strings."""
+        patterns = "".join(f"{word}\n" for word in words if word and "\n" not in word)
+        if not patterns:
+            return []
+        found = self.run(
+            *("grep", "-F", "-I", "-l", "-z", "--no-color", "--no-recurse-submodules", "-f", "-"),
+            *(self.resolve(commit), "--"),
+            stdin=patterns.encode("utf-8", "replace"),
+            allow=(1,),
+        )
+        return [name.partition(":")[2] for name in decode(found).split("\0") if name]
+
+    def run(self, *args: str, stdin: bytes = b"", allow: Sequence[int] = ()) -> bytes:
+        """Git's output. An exit code in `allow` is an answer, not a failure."""
+        try:
+            done = subprocess.run(
+                self._command(*args),
+                env=git_environment(),
+                input=stdin,
+                capture_output=True,
+                timeout=TIMEOUT,
+            )
+        except FileNotFoundError:
+            raise BadInput("git is not on the PATH. Install it to read code.") from None
+        except subprocess.TimeoutExpired:
+            raise Unavailable(f"git {args[0]} took over {TIMEOUT} s in {self.path}.") from None
+        if done.returncode and done.returncode not in allow:
+            raise BadInput(f"git cannot read {self.path}: {decode(done.stderr).strip()}")
+        return done.stdout
+
+    def _command(self, *args: str) -> list[str]:
+        return ["git", "-C", str(self.path), "-c", "core.fsmonitor=false", *args]
