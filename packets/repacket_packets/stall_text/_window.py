@@ -1,0 +1,124 @@
+"""When the text says that it happened. A window may be too wide, but must not miss the event."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from repacket_packets.stall_text._shown import shown_text
+
+Window = tuple[datetime, datetime]
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DATE = (
+    r"20\d\d(?:-\d\d-\d\d|/\d\d?/\d\d?|年\d\d?月\d\d?日)"
+    rf"|{_DAY} (?:of )?{_MONTH}\.?,? 20\d\d|{_MONTH}\.? {_DAY},? 20\d\d"
+)
+# Abbreviations with several meanings (CST, IST, BST) count as no zone.
+_ZONE_HOURS = {
+    **{"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "kst": 9},
+    **{"edt": -4, "est": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8},
+}
+_ZONE = (
+    r" ?\(?(?:utc|gmt)[+-]\d\d?(?::?\d\d)?|(?:\+| \+(?=\d{4})|(?<=:\d\d:\d\d)-|(?<=\d{3})-"
+    rf"|(?<=t\d\d:\d\d)-| -(?=\d{{4}}))(?:0\d|1[0-4]):?(?:00|30|45)(?!:)| ?\(?(?:{'|'.join(_ZONE_HOURS)})"
+)
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?[ap]m)?"
+_MOMENT = re.compile(
+    # A date inside a longer name (gpt-4o-2024-08-06, v2026/1/2) dates nothing.
+    rf"(?<![0-9a-z_./@-])(?P<date>{_DATE})"
+    rf"(?:(?:t|,? ?(?:(?:at|from|between|around|about|since) )?(?:about |around |~)?)"
+    rf"(?P<start>{_CLOCK})(?P<start_zone>{_ZONE})?\)?"
+    rf"(?: ?(?:to|until|till|and|through|->|[-–—→~]) ?(?:about |around )?"
+    rf"(?P<end>{_CLOCK})(?P<end_zone>{_ZONE})?)?)?(?![0-9a-z_]|[-./][0-9a-z])"
+)
+_YEAR = re.compile(r"20\d\d[-/年]|[a-z,.] 20\d\d")
+_OTHER_SUBJECT = re.compile(
+    r"(?:version|releas|buil[dt]|publish|install|upgrad|updat|commit|merg|expir|reset|renew|cutoff"
+    r"|snapshot|nightly of|deadline|due\b|checked|protocol|model\W*$|\d\.\d+\.\d+\W*$)"
+    r"[^\s.]*(?:\W{1,6}(?:[\w.]{1,12}\W{1,3}){0,2})?$"
+)
+_CLAUSE_END = re.compile(r"[.;,!?]\s")
+_ONSET = re.compile(r"\b(?:since|after|before|as of|starting)\s$")
+# Local time is somewhere between UTC+14 and UTC-12.
+_MOST_AHEAD, _MOST_BEHIND = timedelta(hours=14), timedelta(hours=12)
+# One moment may be the stall's start, its end, or when somebody noticed.
+_AROUND_A_MOMENT = timedelta(hours=1)
+_LONGEST = timedelta(days=7)
+
+
+class _Mention(NamedTuple):
+    start: datetime
+    end: datetime
+    has_clock: bool
+
+
+def time_window(text: str) -> Window | None:
+    """The span of the times that a text gives; none if they are too far apart for one event."""
+    if not _YEAR.search(text):
+        return None
+    mentions = list(_mentions(shown_text(text).lower()))
+    for candidates in (mentions, [mention for mention in mentions if mention.has_clock]):
+        if not candidates:
+            continue
+        start, end = min(m.start for m in candidates), max(m.end for m in candidates)
+        if start == end:
+            return start - _AROUND_A_MOMENT, end + _AROUND_A_MOMENT
+        if end - start <= _LONGEST:
+            return start, end
+    return None
+
+
+def _mentions(text: str) -> Iterator[_Mention]:
+    for match in _MOMENT.finditer(text):
+        lead = _CLAUSE_END.split(text[max(0, match.start() - 40) : match.start()])[-1]
+        starts_log_line = match["start"] and not lead.rpartition("\n")[2].strip(" [")
+        if not starts_log_line and _OTHER_SUBJECT.search(lead):
+            continue
+        if not match["start"] and _ONSET.search(lead):
+            continue
+        try:
+            yield _mention(match)
+        except ValueError:  # Shaped like a date or a time, but none: 2026-13-40.
+            continue
+
+
+def _mention(match: re.Match[str]) -> _Mention:
+    midnight = _midnight(match["date"])
+    if not match["start"]:
+        return _Mention(midnight - _MOST_AHEAD, midnight + timedelta(days=1) + _MOST_BEHIND, False)
+    start, end = _at(midnight, match["start"]), _at(midnight, match["end"] or match["start"])
+    if zone := match["start_zone"] or match["end_zone"]:
+        start, end = start - _offset(zone), end - _offset(match["end_zone"] or zone)
+    if end < start:
+        end += timedelta(days=1)
+    if not zone:
+        start, end = start - _MOST_AHEAD, end + _MOST_BEHIND
+    return _Mention(start, end, True)
+
+
+def _midnight(date: str) -> datetime:
+    numbers = [int(number) for number in re.findall(r"\d+", date)]
+    if name := re.search(_MONTH, date):
+        numbers = [numbers[1], _MONTHS.index(name[0][:3]) + 1, numbers[0]]
+    year, month, day = numbers
+    return datetime(year, month, day, tzinfo=UTC)
+
+
+def _at(midnight: datetime, clock: str) -> datetime:
+    hour, minute, second, *_ = map(int, [*re.findall(r"\d+", clock), "0"])
+    if clock.endswith("m"):
+        hour = hour % 12 + (12 if clock.endswith("pm") else 0)
+    return midnight.replace(hour=hour, minute=minute, second=second)
+
+
+def _offset(zone: str) -> timedelta:
+    if numeric := re.search(r"([+-])(\d\d?):?(\d\d)?$", zone):
+        sign, hours, minutes = numeric.groups("0")
+        return timedelta(hours=int(sign + hours), minutes=int(sign + minutes))
+    return timedelta(hours=_ZONE_HOURS[zone.strip(" (")])
