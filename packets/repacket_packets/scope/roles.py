@@ -1,0 +1,116 @@
+"""The part that one criterion plays, and the scope that the parts add up to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from math import prod
+from typing import Protocol
+
+from repacket_packets.plan import Scope
+
+
+class Role(StrEnum):
+    CHANGE = "change"  # the product, its tests or its docs must differ afterwards
+    INQUIRY = "inquiry"  # find something out, which may be the first step of a fix
+    REPORT = "report"  # a verdict, a plan or a write-up that is wanted for its own sake
+    OPTION = "option"  # a change that is allowed, or asked for only if things turn out so
+    BAN = "ban"  # nothing is to be changed
+    CHECK = "check"  # what goes with a change: passing tests, a review, nothing else broken
+    NEUTRAL = "neutral"  # fits any work: a deadline, a link, telling someone
+    VAGUE = "vague"  # says nothing that can be acted on
+
+
+# How well each role explains a criterion. Only the ratios matter.
+Fit = Mapping[Role, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    fits: Sequence[Fit]  # one for each criterion
+    threshold: float  # under this probability, the model that gave the fits is not believed
+
+
+class ScopeModel(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def read(self, criteria: Sequence[str]) -> Reading: ...
+
+
+@dataclass(frozen=True, slots=True)
+class _Profile:
+    prior: float
+    shares: Fit  # how often each role turns up among the criteria of this scope
+    needs: tuple[frozenset[Role], ...]  # at least one criterion from each of these
+
+
+CHANGING = frozenset({Role.CHANGE})
+ANSWERING = frozenset({Role.INQUIRY, Role.REPORT, Role.OPTION, Role.BAN})
+# Finding the cause is part of any fix, so only these stand against a change.
+OPPOSING = frozenset({Role.REPORT, Role.BAN})
+
+_PROFILES: Mapping[Scope, _Profile] = {
+    "implementation": _Profile(
+        0.42,
+        {
+            Role.CHANGE: 0.78,
+            Role.CHECK: 0.12,
+            Role.INQUIRY: 0.04,
+            Role.NEUTRAL: 0.03,
+            Role.VAGUE: 0.02,
+            Role.OPTION: 0.01,
+        },
+        (CHANGING,),
+    ),
+    "triage": _Profile(
+        0.42,
+        {
+            Role.REPORT: 0.42,
+            Role.INQUIRY: 0.38,
+            Role.BAN: 0.06,
+            Role.OPTION: 0.06,
+            Role.NEUTRAL: 0.05,
+            Role.VAGUE: 0.02,
+            Role.CHECK: 0.01,
+        },
+        (ANSWERING,),
+    ),
+    "mixed": _Profile(
+        0.08,
+        {
+            Role.CHANGE: 0.48,
+            Role.REPORT: 0.34,
+            Role.BAN: 0.08,
+            Role.INQUIRY: 0.06,
+            Role.CHECK: 0.02,
+            Role.NEUTRAL: 0.02,
+        },
+        (CHANGING, OPPOSING),
+    ),
+    "unclear": _Profile(0.08, {Role.VAGUE: 0.7, Role.NEUTRAL: 0.2, Role.CHECK: 0.1}, ()),
+}
+
+
+def scope_odds(fits: Sequence[Fit]) -> dict[Scope, float]:
+    """The probability of each scope, by Bayes' rule over every way to give the criteria roles."""
+    blind = [dict.fromkeys(Role, 1.0)] * len(fits)
+    weights = {}
+    for scope, profile in _PROFILES.items():
+        possible = len(fits) >= len(profile.needs)
+        weights[scope] = (
+            profile.prior
+            * max(_likelihood(fits, profile.shares, profile.needs), 0.0)
+            / _likelihood(blind, profile.shares, profile.needs)
+            if possible
+            else 0.0
+        )
+    total = sum(weights.values()) or 1.0
+    return {scope: weight / total for scope, weight in weights.items()}
+
+
+def _likelihood(fits: Sequence[Fit], shares: Fit, needs: tuple[frozenset[Role], ...]) -> float:
+    if not needs:
+        return prod(sum(share * fit[role] for role, share in shares.items()) for fit in fits)
+    # All the ways, less those in which no criterion meets the first need.
+    others = {role: share for role, share in shares.items() if role not in needs[0]}
+    return _likelihood(fits, shares, needs[1:]) - _likelihood(fits, others, needs[1:])
