@@ -48,7 +48,7 @@ _INQUIRY_WORDS = _forms("""
     conclude conclusion recommend recommendation propose proposal suggest suggestion advise
     describe description explain explanation summarise summarize summary outline sketch draft plan
     report writeup memo postmortem adr rfc spike prototype throwaway scratch experiment trial poc
-    temporary temporarily locally discard cause culprit hypothesis opinion question answer ask
+    temporary temporarily locally discard cause culprit hypothesis opinion question ask
     classify label ticket issue backlog comment note option alternative feasibility feasible
     understand know learn escalate handover hand follow defer later separate separately elsewhere
     optional optionally trivial small simple obvious easy quick otherwise unless whether why which
@@ -56,7 +56,7 @@ _INQUIRY_WORDS = _forms("""
     us our someone team owner maintainer reporter stakeholder meeting timebox evidence observe
     attach share post present agree rank prioritise prioritize priority severity consider look try
     tbd todo tba placeholder either wontfix untouched scope here yet what who
-""") | _words("analysis diagnosis found known understood told sent written")
+""") | _words("analysis diagnosis found known understood answered sent written")
 
 _CHANGE_VERBS = """
     add implement fix patch refactor rename remove delete replace migrate upgrade bump introduce
