@@ -50,13 +50,13 @@ _INQUIRY_WORDS = _forms("""
     report writeup memo postmortem adr rfc spike prototype throwaway scratch experiment trial poc
     temporary temporarily locally discard cause culprit hypothesis opinion question ask
     classify label ticket issue backlog comment note option alternative feasibility feasible
-    understand know learn escalate handover hand follow defer later separate separately elsewhere
+    understand know learn escalate handover hand defer later separate separately elsewhere
     optional optionally trivial small simple obvious easy quick otherwise unless whether why which
     how would could might may maybe perhaps possible possibly needed necessary warranted worth we
     us our someone team owner maintainer reporter stakeholder meeting timebox evidence observe
     attach share post present agree rank prioritise prioritize priority severity consider look try
     tbd todo tba placeholder either wontfix untouched scope here yet what who
-""") | _words("analysis diagnosis found known understood answered sent written")
+""") | _words("analysis diagnosis found known understood answered follow followup sent written")
 
 _CHANGE_VERBS = """
     add implement fix patch refactor rename remove delete replace migrate upgrade bump introduce
