@@ -1,0 +1,1 @@
+"""Where issues live: GitHub, or a folder of files for rehearsal."""

@@ -1,0 +1,82 @@
+"""What the worker asks of an issue tracker."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+from pydantic import BaseModel, ConfigDict, PositiveInt
+
+from repacket_packets.issue import COMMENT_MARKER, Issue, IssueRef
+from repacket_packets.plan import LabelChange
+
+# The values of `authorAssociation` that usually come with write access.
+WRITER_ASSOCIATIONS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """An issue that could not be read in full. It is never taken for a closed one."""
+
+    reason: str  # a sentence that names the issue or its file
+    permanent: bool  # asking again will not help until somebody changes something
+
+
+class WriteLimits(BaseModel):
+    """The defaults are GitHub's limits on requests that create content."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    per_minute: PositiveInt = 80
+    per_hour: PositiveInt = 500
+
+
+@dataclass(frozen=True, slots=True)
+class RepoAccess:
+    name: str  # the current one, after any rename
+    can_write: bool | None  # None: only a write would tell
+    labels: frozenset[str]
+    remaining: int | None = None  # GraphQL points left this hour; None where there is no limit
+    note: str = ""  # why `can_write` is not True
+
+
+class Tracker(Protocol):
+    """Writes raise Refused if they can never succeed, and Unavailable if they may later."""
+
+    @property
+    def requests(self) -> int:
+        """HTTP requests sent so far."""
+
+    def fetch(self, refs: Collection[IssueRef]) -> dict[IssueRef, Issue | Unknown]:
+        """Fresh state with the latest comments, keyed by the ref that was asked for.
+
+        `trusted` may be a guess: call `complete` before acting on it.
+        """
+
+    def complete(self, issue: Issue) -> Issue:
+        """The issue with its whole thread, and with `trusted` verified."""
+
+    def put_comment(self, issue: Issue, body: str, comment_id: str | None) -> str:
+        """Edit that comment, or else another of ours, or else create one. Return its id."""
+
+    def delete_comment(self, issue: Issue, comment_id: str) -> None:
+        """Delete a comment of ours, unless it is already gone."""
+
+    def change_labels(self, issue: Issue, change: LabelChange) -> None:
+        """Add and remove these labels, in any letter case, and touch no other."""
+
+    def count_writes(self, times: Iterable[float]) -> None:
+        """Count the writes of earlier runs, as epoch seconds, towards the limits."""
+
+    def inspect(self, repo: str) -> RepoAccess:
+        """What we may do in a repository. Raises BadInput if it cannot be seen."""
+
+    def close(self) -> None: ...
+
+
+def has_marker(body: str) -> bool:
+    """Only the first two lines count, so that a reply which quotes our comment is not ours."""
+    return COMMENT_MARKER in body and COMMENT_MARKER in map(str.rstrip, body.split("\n", 2)[:2])
+
+
+def is_owner(login: str, repo: str) -> bool:
+    return login.casefold() == repo.partition("/")[0].casefold()
