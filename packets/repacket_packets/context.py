@@ -34,6 +34,7 @@ class Peer:
     dedupe_key: str | None = None
     queue: str = ""
     packet_blocked: bool = False  # blocked, and for its packet
+    malformed: bool = False  # a required field of its payload is missing or misshapen
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,3 +64,4 @@ class Context:
     # We have already set the labels for the queue's present state; a difference is a person's.
     labels_settled: bool = False
     now: datetime | None = None
+    repo_refused: bool = False  # the queue refused a successor for its repository's name

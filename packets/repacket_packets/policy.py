@@ -1,22 +1,169 @@
 """One fleet's conventions. The defaults are those of the `repo-task/v1` queue."""
 
-from pydantic import BaseModel, ConfigDict
+import re
+from functools import lru_cache
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
+
+from repacket_packets.plan import Answer
+
+_Renames = tuple[tuple[str, str], ...]
 
 
-class Policy(BaseModel):
+class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+
+class Kind(_Table):
+    families: tuple[str, ...] = Field(min_length=1)  # of dedupe keys, the preferred one first
+    timebox: PositiveInt = 45
+    requires: Literal["slice", "review"] | None = None  # a block that its payload must carry
+
+
+class Labels(_Table):
+    """The labels that follow the queue. An empty name turns one off."""
+
+    queued: str = "queue/queued"
+    claimed: str = "queue/claimed"
+    parked: str = "queue/parked"
+    blocked: str = "queue/blocked"
+    assigned: str = "work/assigned"
+    status_parked: str = "status/parked"
+    status_blocked: str = "status/blocked"
+
+
+class Policy(_Table):
     allowed_repos: tuple[str, ...] | None = None  # None allows any
     renamed_repos: dict[str, str] = {
         "developing-today/opencode": "developing-today-forks/opencode",
         "developing-today/openchamber": "developing-today-forks/openchamber",
+        "dezren39/nix": "dezren39/darwin-nix",
     }
+    old_names_refused: bool = False  # the queue files packets under current names only
+    queues: dict[str, str] = {
+        "developing-today/code": "repo-health-code-pilot",
+        "developing-today-forks/opencode": "repo-health-opencode-pilot",
+        "developing-today-forks/openchamber": "repo-health-openchamber-pilot",
+        "dezren39/darwin-nix": "repo-health-nix-pilot",
+    }
+    default_queue: str = "general"
+    rehearsal_suffix: str = "-shadow"
+
+    packet_schema: str = "repo-task/v1"
+    key_prefix: str = "repo-health:v1:"
+    kinds: dict[str, Kind] = {
+        "triage": Kind(families=("triage", "maintenance"), timebox=20),
+        "small_fix": Kind(families=("fix",)),
+        "feature_slice": Kind(families=("slice",), requires="slice"),
+        "ci_investigation": Kind(families=("fix", "triage", "pr")),
+        "pr_shepherd": Kind(families=("pr-set", "pr", "set")),
+        "second_pass": Kind(families=("second-pass",), requires="review"),
+    }
+    triage_kind: str = "triage"
+    fix_kind: str = "small_fix"
+    ignored_kinds: tuple[str, ...] = ("prompt",)  # real kinds whose rules we do not know
+    priorities: tuple[int, ...] = Field((10, 20, 30, 40, 50, 70, 90), min_length=1)
+    row_priorities: tuple[int, ...] = (15, 25)  # legal in a stored row, refused in a packet
+    priority_labels: dict[str, int] = {  # each band's last number
+        "priority/critical": 10,
+        "priority/high": 30,
+        "priority/normal": 50,
+        "priority/low": 90,
+    }
+    max_payload_bytes: PositiveInt = 16384
+
+    labels: Labels = Labels()
+    hard_stops: tuple[str, ...] = ("held", "user/owned", "do-not-auto-edit", "do-not-merge")
+    # These three match a whole label, or its last part, as in `status/needs-repro`.
+    confirmed_labels: tuple[str, ...] = ("confirmed", "reproduced")
+    unconfirmed_labels: tuple[str, ...] = (
+        *("unconfirmed", "needs-repro", "needs-reproduction", "needs-info", "needs-more-info"),
+        *("cannot-reproduce", "invalid", "wontfix"),
+    )
+    blocker_labels: tuple[str, ...] = (
+        *("blocked", "blocked-upstream", "upstream", "needs-decision", "needs-info"),
+        *("needs-repro", "on-hold", "waiting"),
+    )
+    # A subject, and a regular expression that finds it in any letter case.
+    stop_rules: dict[str, str] = {
+        "approval or permission routing": (
+            r"\b(?:permissions?|approvals?|auto-?approv\w+|access control|rbac|acls?)\b"
+        ),
+        "secrets": (
+            r"\b(?:secrets?|credentials?|passwords?|passphrases?|key ?(?:chain|ring)s?"
+            r"|(?:api|ssh|private|signing|access|encryption|service.role)[ _-]?keys?"
+            r"|(?:access|auth|api|bearer|refresh|oauth|github|personal)[ _-]tokens?"
+            r"|token (?:refresh|rotation|leak)\w*)\b"
+        ),
+        "security": (
+            r"\b(?:security|vulnerab\w+|cve-\d+|ghsa-\w+|exploit\w*|xss|csrf|ssrf|rce"
+            r"|(?:sql|command|shell|prompt|code) injection|path traversal|privilege\w*"
+            r"|sandbox escape|o?auth[nz]?|(?:un)?authenticat\w+|(?:un)?authori[sz]\w+)\b"
+        ),
+    }
+    max_chain: PositiveInt = 3  # repairs in a row of one piece of work
+    claim_minutes: PositiveInt = 30  # how long a claim made by comment is live
+
+    @field_validator("stop_rules")
+    @classmethod
+    def _rules_compile(cls, rules: dict[str, str]) -> dict[str, str]:
+        for subject, pattern in rules.items():
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"{subject!r} is not a regular expression: {error}") from None
+        return rules
+
+    @model_validator(mode="after")
+    def _kinds_are_known(self) -> Self:
+        for kind in (self.triage_kind, self.fix_kind):
+            if kind not in self.kinds:
+                raise ValueError(f"kinds lacks {kind!r}: add it, or set triage_kind and fix_kind")
+        return self
+
+    def current_name(self, repo: str) -> str:
+        """The name after every rename that is configured."""
+        return _current_name(repo, tuple(self.renamed_repos.items()))
 
     def canonical(self, repo: str) -> str:
         """One spelling for all the names of a repository; for comparing only."""
-        renames = {old.lower(): new for old, new in self.renamed_repos.items()}
-        return renames.get(repo.lower(), repo).lower()
+        return self.current_name(repo).lower()
 
     def allows(self, repo: str) -> bool:
-        allowed = self.allowed_repos
-        return allowed is None or self.canonical(repo) in map(self.canonical, allowed)
+        if self.allowed_repos is None:
+            return True
+        allowed = _canonical_names(tuple(self.allowed_repos), tuple(self.renamed_repos.items()))
+        return self.canonical(repo) in allowed
+
+    def queue_for(self, repo: str) -> str:
+        """Where a new packet for this repository is filed."""
+        queues = {self.canonical(name): queue for name, queue in self.queues.items()}
+        return queues.get(self.canonical(repo), self.default_queue)
+
+    def is_rehearsal(self, queue: str) -> bool:
+        return bool(self.rehearsal_suffix) and queue.endswith(self.rehearsal_suffix)
+
+    def kind_for(self, answer: Answer) -> str:
+        return self.triage_kind if answer == "triage" else self.fix_kind
+
+    def priority_label(self, priority: int) -> str | None:
+        """The label of the band that holds this number."""
+        bands = self.priority_labels
+        holding = [label for label, last in bands.items() if priority <= last]
+        if holding:
+            return min(holding, key=bands.__getitem__)
+        return max(bands, key=bands.__getitem__, default=None)
+
+
+@lru_cache(maxsize=1024)
+def _current_name(repo: str, renames: _Renames) -> str:
+    pending = {old.lower(): new for old, new in renames}
+    while repo.lower() in pending:
+        repo = pending.pop(repo.lower())
+    return repo
+
+
+@lru_cache(maxsize=16)
+def _canonical_names(repos: tuple[str, ...], renames: _Renames) -> frozenset[str]:
+    return frozenset(_current_name(repo, renames).lower() for repo in repos)

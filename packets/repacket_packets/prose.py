@@ -1,22 +1,38 @@
 """An author's own words, without what they only quote or hide."""
 
+import re
+from collections.abc import Iterator
+
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
+_CLAUSE_END = re.compile(r"(?<=[.!?;])\s+|,? \b(?:but|however|although|though)\b", re.IGNORECASE)
 
 
-def own_words(markdown: str) -> list[str]:
-    """The text of each paragraph, heading, list item and cell outside quotes, fences and HTML."""
-    blocks = []
+def own_tokens(markdown: str) -> Iterator[Token]:
+    """The Markdown's block tokens, less those of quotes."""
     quote_depth = 0
     for token in _MARKDOWN.parse(markdown):
         if token.type.startswith("blockquote"):
             quote_depth += token.nesting
-        elif token.type == "inline" and not quote_depth:
-            parts = (
-                " " if child.type.endswith("break") else child.content
-                for child in token.children or ()
-                if child.type != "html_inline"
-            )
-            blocks.append("".join(parts))
-    return blocks
+        elif not quote_depth:
+            yield token
+
+
+def own_words(markdown: str) -> list[str]:
+    """The text of each paragraph, heading, list item and cell outside quotes, fences and HTML."""
+    return [
+        "".join(
+            " " if child.type.endswith("break") else child.content
+            for child in token.children or ()
+            if child.type != "html_inline"
+        )
+        for token in own_tokens(markdown)
+        if token.type == "inline"
+    ]
+
+
+def own_clauses(markdown: str) -> list[str]:
+    """An author's own words, cut where a negation or a condition stops applying."""
+    return [clause.strip() for block in own_words(markdown) for clause in _CLAUSE_END.split(block)]

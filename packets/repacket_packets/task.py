@@ -1,9 +1,17 @@
 """A row of the fleet's queue."""
 
+import re
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from repacket_packets.context import Peer
+from repacket_packets.issue import IssueRef
+from repacket_packets.models import Payload
+from repacket_packets.values import at, is_repo, whole_number
+
+_KEY_ISSUE = re.compile(r":issue:([0-9]{1,18})(?![0-9])")
 
 
 class Task(BaseModel):
@@ -29,6 +37,77 @@ class Task(BaseModel):
 
     def packet(self) -> dict[str, Any]:
         """The envelope and payload, in the shape in which a feeder files them."""
-        fields = ("queue", "title", "body", "priority", "dedupe_key", "not_before", "max_attempts")
-        envelope = {name: value for name in fields if (value := getattr(self, name)) is not None}
-        return {**envelope, "payload": self.payload}
+        envelope = {
+            "queue": self.queue,
+            "title": self.title,
+            "body": self.body,
+            "priority": self.priority,
+            "dedupe_key": self.dedupe_key,
+            "not_before": self.not_before,
+            "max_attempts": self.max_attempts,
+        }
+        packet: dict[str, Any] = {k: value for k, value in envelope.items() if value is not None}
+        packet["payload"] = self.payload
+        return packet
+
+    @property
+    def reason_class(self) -> Any:
+        """What a worker gave as the class of its block."""
+        return at(self.result, "reason_class") or at(self.progress, "reason_class")
+
+    @property
+    def blocker(self) -> str:
+        """The words of whoever blocked the task."""
+        told = (at(self.result, "blocker"), at(self.progress, "blocker"), self.last_error)
+        return next((text for text in told if text and isinstance(text, str)), "")
+
+    @property
+    def quarantined(self) -> bool:
+        """Blocked by the fleet's validator as it was claimed, and not by a worker."""
+        return self.status == "blocked" and (self.last_error or "").startswith(
+            "quarantined by claim path"
+        )
+
+    @property
+    def packet_blocked(self) -> bool:
+        """Blocked for its packet, and for nothing else."""
+        if self.status != "blocked":
+            return False
+        if any(
+            at(place, "blocked_deps") for place in (self.result, self.progress, self.model_extra)
+        ):
+            return False
+        return self.reason_class == "packet_defect" or self.quarantined
+
+    @property
+    def issue_ref(self) -> IssueRef | None:
+        return issue_ref(self.payload, self.dedupe_key)
+
+    def peer(self) -> Peer:
+        kind = at(self.payload, "kind")
+        return Peer(
+            self.id,
+            self.status,
+            kind if isinstance(kind, str) else None,
+            self.dedupe_key,
+            self.queue,
+            self.packet_blocked,
+            malformed=not _is_well_formed(self.payload),
+        )
+
+
+def issue_ref(payload: Any, key: Any) -> IssueRef | None:
+    """The issue that a packet is about: the payload's number, or else the key's."""
+    repo = at(payload, "repo")
+    number = whole_number(at(payload, "issue", "number"))
+    if number is None and isinstance(key, str) and (found := _KEY_ISSUE.search(key)):
+        number = int(found[1])
+    return IssueRef(repo, number) if number and 0 < number < 2**63 and is_repo(repo) else None
+
+
+def _is_well_formed(payload: Any) -> bool:
+    try:
+        Payload.model_validate(payload)
+    except ValidationError:
+        return False
+    return True
