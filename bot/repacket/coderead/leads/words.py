@@ -1,0 +1,62 @@
+"""Search terms: the same for a word, a name and a flag, however each is spelled."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import chain
+from typing import Generic, TypeVar
+
+import Stemmer
+from bm25s.stopwords import STOPWORDS_EN_PLUS
+
+T = TypeVar("T")
+
+MAX_NAME_CHARS = 80  # anything longer is a hash or encoded data
+
+_NAME = re.compile(r"\w+(?:-\w+)*")
+_PART = re.compile(r"[A-Z]{2,}(?=[A-Z][a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_a-zA-Z]+")
+_STEMMER = Stemmer.Stemmer("english", 0)
+STOPWORDS = frozenset(STOPWORDS_EN_PLUS)
+
+
+def names(text: str) -> list[str]:
+    """Words, identifiers and hyphenated names, as they are written."""
+    return _NAME.findall(text)
+
+
+def parts(name: str) -> list[str]:
+    return [part.lower() for part in _PART.findall(name[:MAX_NAME_CHARS])]
+
+
+def fold(name: str) -> str:
+    """One spelling for `max_depth`, `maxDepth` and `--max-depth`."""
+    return name.lower().replace("_", "").replace("-", "")
+
+
+@lru_cache(maxsize=1 << 16)
+def name_terms(name: str) -> tuple[str, ...]:
+    """The stem of each part of a name, and the whole name if it has several parts."""
+    if len(name) > MAX_NAME_CHARS or name[0].isdigit():
+        return ()
+    pieces = parts(name)
+    words = [part for part in pieces if len(part) > 1 and part not in STOPWORDS]
+    stems = _STEMMER.stemWords([word for word in words if not word.isdigit()])
+    return (*stems, fold(name)) if len(pieces) > 1 else tuple(stems)
+
+
+def terms(text: str) -> list[str]:
+    return list(chain.from_iterable(map(name_terms, names(text))))
+
+
+class NameTable(dict[str, tuple[T, ...]], Generic[T]):
+    """Turns much text into values, working out each distinct name only once."""
+
+    def __init__(self, values_of: Callable[[str], tuple[T, ...]]) -> None:
+        self._values_of = values_of
+
+    def __missing__(self, name: str) -> tuple[T, ...]:
+        self[name] = values = self._values_of(name)
+        return values
+
+    def read(self, text: str) -> list[T]:
+        return list(chain.from_iterable(map(self.__getitem__, names(text))))
