@@ -1,0 +1,140 @@
+"""Store evidence for the packet and the issue comment."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal
+
+from repacket.report import stall_words as words
+from repacket.report.text import quote
+from repacket.stores.figures import Figures
+from repacket.stores.names import safe_id
+from repacket.stores.reports import EARLIEST, SessionReport
+from repacket_packets.context import Evidence
+
+_MOST_CHARACTERS = 7_900
+_MOST_SESSIONS, _MOST_FINDINGS, _MOST_ROUTES, _MOST_ABSENT = 5, 3, 8, 5
+_REPORTER = "Reporter-supplied: pasted output of repacket stall, not checked against the store."
+_UNNAMED = {
+    "store": "The issue names no session. These were picked by time window only, and may not be "
+    "the ones that it is about.",
+    "reporter": "The issue names no session, so these may not be the ones that it is about.",
+}
+_NO_CAUSE = "This is what the records show; it names no cause."
+
+
+def store_evidence(
+    reports: Sequence[SessionReport],
+    *,
+    source: Literal["store", "reporter"],
+    named: Collection[str] = (),
+) -> Evidence | None:
+    """What the reports show. `named` are the session ids that the issue gave."""
+    if not reports:
+        return None
+    by_age = sorted(reports, key=lambda report: report.last_at or EARLIEST)
+    latest = {report.session: report for report in by_age}  # two stores may hold one session
+    ids = sorted(map(safe_id, named))
+    absent = [id for id in ids if id not in latest]
+    notable = sorted(
+        (
+            report
+            for report in reversed(latest.values())
+            if report.findings or report.session in ids
+        ),
+        key=lambda report: (report.session not in ids, not report.stalled),
+    )
+    figures = Figures.of(latest.values())
+
+    def preface(mark: words.Mark) -> list[str]:
+        said = [_REPORTER] if source == "reporter" else []
+        if not ids:
+            said.append(_UNNAMED[source])
+        elif any(report.session not in ids for report in notable):
+            said.append(f"The issue names only {_listed(ids, mark)}; the others may be unrelated.")
+        if absent:
+            said.append(
+                f"Absent from the records read: {_listed(absent, mark)}. That is no evidence, "
+                "either of health or of a stall."
+            )
+        return said
+
+    several = len(latest) > 1
+    lines = [*preface(str), *(line for r in notable[:_MOST_SESSIONS] for line in _lines(r))]
+    if several or not notable:
+        lines.append(" ".join(words.totals(figures)))
+    return Evidence(
+        source=source,
+        summary=_summary(notable, figures, source, ids, absent),
+        lines=tuple(lines),
+        markdown=_markdown(preface(_code), notable, figures if several or not notable else None),
+    )
+
+
+def _summary(
+    notable: list[SessionReport], figures: Figures, source: str, ids: list[str], absent: list[str]
+) -> str:
+    own = [report for report in notable if report.session in ids]
+    if len(own) == 1:
+        said = f"Session {own[0].session}: {words.state(own[0])}"
+    elif ids and not own:
+        said = "The sessions that the issue names are absent from the records read"
+    else:
+        stalled = [report for report in own or notable if report.stalled]
+        patterns = ", ".join(dict.fromkeys(p for report in stalled for p in report.patterns))
+        count = words.counted(len(own) or figures.total.sessions, "session")
+        window = "" if ids or source == "reporter" else " picked by time window"
+        said = f"{len(stalled)} of {count}{window} stalled" + (f": {patterns}" if patterns else "")
+    if own and absent:
+        said += f"; {words.counted(len(absent), 'named session')} absent"
+    return f"Reporter-supplied: {said}" if source == "reporter" else said
+
+
+def _lines(report: SessionReport) -> Iterator[str]:
+    yield f"Session {report.session} ({report.format}): {words.state(report)}."
+    for finding in report.findings[:_MOST_FINDINGS]:
+        heading = f"{report.session} {finding.pattern} ({finding.state}): {words.what(finding)}."
+        yield " ".join((heading, *words.facts(finding)))
+
+
+def _markdown(preface: list[str], notable: list[SessionReport], figures: Figures | None) -> str:
+    closing = [*_figures(figures), _NO_CAUSE] if figures else [_NO_CAUSE]
+    room = _MOST_CHARACTERS - len("\n\n".join([*preface, *closing])) - 100
+    blocks: list[str] = []
+    for report in notable[:_MOST_SESSIONS]:
+        # Fewer findings rather than no session.
+        sizes = range(_MOST_FINDINGS, -1, -1)
+        fitting = (block for most in sizes if len(block := _session(report, most)) < room)
+        if (block := next(fitting, None)) is None:
+            break
+        blocks.append(block)
+        room -= len(block) + 2
+    if left := len(notable) - len(blocks):
+        blocks.append(f"And {words.counted(left, 'more session')}, not shown.")
+    return "\n\n".join([*preface, *blocks, *closing])
+
+
+def _session(report: SessionReport, most_findings: int) -> str:
+    lines = [f"**Session** {_code(report.session)} ({report.format}): {words.state(report)}.", ""]
+    for finding in report.findings[:most_findings]:
+        lines.append(f"- `{finding.pattern}` ({finding.state}): {words.what(finding, _code)}.")
+        lines.extend(f"  - {fact}" for fact in words.facts(finding, _code))
+    if timeline := words.timeline(report):
+        lines += ["", quote(f"{timeline}\n{words.LEGEND}", "block")]
+    return "\n".join(lines).rstrip()
+
+
+def _figures(figures: Figures) -> list[str]:
+    said = [" ".join(words.totals(figures))]
+    if figures.total.sessions > 1 and (rows := words.route_rows(figures)[:_MOST_ROUTES]):
+        table = [words.ROUTE_HEADINGS, ("---", *["--:"] * (len(words.ROUTE_HEADINGS) - 1))]
+        table += [(_code(name), *numbers) for name, *numbers in rows]  # a name holds no "|"
+        said.append("\n".join(f"| {' | '.join(row)} |" for row in table))
+    return said
+
+
+def _listed(ids: list[str], mark: words.Mark) -> str:
+    more = len(ids) - _MOST_ABSENT
+    return ", ".join(map(mark, ids[:_MOST_ABSENT])) + (f" and {more} more" if more > 0 else "")
+
+
+def _code(text: str) -> str:
+    return quote(text, "code")

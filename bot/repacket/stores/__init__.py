@@ -1,0 +1,1 @@
+"""Session stores: one reader a format, one event model, one detector a pattern."""

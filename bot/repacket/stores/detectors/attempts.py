@@ -1,0 +1,93 @@
+"""Stalls that `route_attempt` shows, with or without the session's messages."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from itertools import accumulate
+
+from repacket.stores.detectors.episode import Episode, followed_by, runs
+from repacket.stores.events import Attempt, Reply, Session, is_work
+from repacket.stores.thresholds import Thresholds
+
+_FAILED = ("failure", "timeout")
+
+
+def is_productive(row: Attempt, limits: Thresholds) -> bool:
+    return row.outcome == "success" and row.has_message and not _is_empty(row, limits)
+
+
+def _is_empty(row: Attempt, limits: Thresholds) -> bool:
+    return (
+        row.outcome == "success"
+        and not (row.has_message and row.output_started)
+        and row.output_tokens is not None
+        and row.output_tokens <= limits.empty_output_tokens
+    )
+
+
+def empty_completion_loop(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
+    least = limits.empty_completions
+    empty = list(runs(session.attempts, lambda row: _is_empty(row, limits), least))
+    if not empty:
+        return
+    work_waits = _work_waits(session, limits)
+    for rows in empty:
+        # Rows with no message while no work waited only kept an idle session warm.
+        for run in runs(
+            rows, lambda row: row.has_message or work_waits(row.at) is not False, least
+        ):
+            facts = {
+                "no_message": not any(row.has_message for row in run),
+                "work_waiting": work_waits(run[-1].at) is True,
+            }
+            yield Episode("empty_completion_loop", run, _got_out(session, run, limits), facts)
+
+
+def _work_waits(session: Session, limits: Thresholds) -> Callable[[int], bool | None]:
+    """Tells whether a prompt or a step was waiting at a time; None where no message says."""
+    steps = [row for row in session.attempts if is_productive(row, limits)]
+    busy_until = list(accumulate((row.ended for row in steps), max))
+    messages = sorted(
+        (e for e in session.events if isinstance(e, Reply) or getattr(e, "by_person", False)),
+        key=lambda message: message.at,
+    )
+
+    def work_waits(at: int) -> bool | None:
+        step = bisect_right(steps, at, key=lambda row: row.at)
+        if step and at < busy_until[step - 1]:
+            return False  # a slow tool was running, and its step ended well
+        if not (count := bisect_right(messages, at, key=lambda message: message.at)):
+            return None
+        latest = messages[count - 1]
+        if not isinstance(latest, Reply) or at < latest.ended:
+            return True
+        return not (latest.ending in ("aborted", "error") or latest.is_answer)
+
+    return work_waits
+
+
+def retry_cascade(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
+    """Failures that a success follows are ordinary retries, however many."""
+
+    def belongs(row: Attempt) -> bool | None:
+        return False if row.outcome == "success" else row.outcome in _FAILED or None
+
+    for run in runs(session.attempts, belongs, limits.failures):
+        succeeded = followed_by(session.attempts, run[-1], lambda row: row.outcome == "success")
+        if not succeeded and not _got_out(session, run, limits):
+            yield Episode("retry_cascade", run)
+
+
+def overflow_loop(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
+    def belongs(row: Attempt) -> bool | None:
+        return False if is_productive(row, limits) else row.overflowed or None
+
+    for run in runs(session.attempts, belongs, limits.compactions):
+        yield Episode("overflow_loop", run, _got_out(session, run, limits))
+
+
+def _got_out(session: Session, run: list[Attempt], limits: Thresholds) -> bool:
+    if followed_by(session.attempts, run[-1], lambda row: is_productive(row, limits)):
+        return True
+    # Rows are written best effort, so the messages may show work that has none.
+    work = next(filter(is_work, reversed(session.events)), None)
+    return work is not None and work.at > run[-1].ended

@@ -1,0 +1,40 @@
+"""The agent's tools keep turning it down."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+from repacket.stores.detectors.episode import Episode, episode, runs
+from repacket.stores.events import Call, Event, Session, is_work
+from repacket.stores.thresholds import Thresholds
+
+
+def permission_deadlock(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
+    for calls in _runs_of(session, ("denied",), limits.denials):
+        for _, same_tool in groupby(calls, lambda call: call.tool):
+            if _tries(run := list(same_tool)) >= limits.denials:
+                yield episode(session, "permission_deadlock", run)
+
+
+def retry_cascade(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
+    for run in _runs_of(session, ("failed", "denied"), limits.failures):
+        deadlock = {(call.tool, call.outcome) for call in run} == {(run[0].tool, "denied")}
+        if _tries(run) >= limits.failures and not deadlock:
+            yield episode(session, "retry_cascade", run)
+
+
+def _runs_of(session: Session, outcomes: tuple[str, ...], least: int) -> Iterator[list[Call]]:
+    def belongs(event: Event) -> bool | None:
+        if not is_work(event):
+            return None
+        return type(event) is Call and event.outcome in outcomes
+
+    for run in runs(session.events, belongs, least):
+        yield [call for call in run if isinstance(call, Call)]
+
+
+def _tries(calls: Sequence[Call]) -> int:
+    """Calls sent side by side are one try: the agent had seen none of their results."""
+    return 1 + sum(
+        later.usage is not earlier.usage or later.at >= max(earlier.ended, earlier.at + 1)
+        for earlier, later in pairwise(calls)
+    )

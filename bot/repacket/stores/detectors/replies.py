@@ -1,0 +1,50 @@
+"""The model replies, and nothing comes of it."""
+
+from collections.abc import Iterator
+
+from repacket.stores.detectors.episode import Episode, episode, runs
+from repacket.stores.events import Event, Prompt, Reply, Session
+from repacket.stores.thresholds import Thresholds
+
+_UNFINISHED = ("open", "aborted", "error")
+
+
+def empty_completion_loop(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
+    """A prompt between the empty replies does not end the run."""
+
+    def belongs(event: Event) -> bool | None:
+        if type(event) is not Reply:
+            return None
+        if not event.is_blank:
+            return False
+        return None if event.ending in _UNFINISHED else True
+
+    for run in runs(session.events, belongs, limits.empty_completions):
+        yield episode(session, "empty_completion_loop", run)
+
+
+def empty_reasoning_loop(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
+    def belongs(event: Event) -> bool | None:
+        if type(event) is not Reply or event.called:
+            return False
+        chunk = event.ending == "length" and event.said  # of one long answer
+        return None if event.is_blank or chunk or event.ending in _UNFINISHED else True
+
+    for run in runs(session.events, belongs, limits.idle_turns):
+        *before, last = (reply for reply in run if isinstance(reply, Reply))
+        if last.said and last.ending == "stop" and before[-1].ending != "stop":
+            run.pop()  # it came to an answer in the end
+        if len(run) >= limits.idle_turns:
+            yield episode(session, "empty_reasoning_loop", run)
+
+
+def retry_cascade(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
+    """The session ends in requests that the agent retried by itself, and that all failed."""
+    failed: list[Event] = []
+    for event in reversed(session.events):
+        if isinstance(event, Reply) and event.ending == "error":
+            failed.append(event)
+        elif failed or not (isinstance(event, Prompt) or getattr(event, "is_blank", False)):
+            break
+    if len(failed) >= limits.failures:
+        yield Episode("retry_cascade", failed[::-1])

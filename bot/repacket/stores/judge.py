@@ -1,0 +1,135 @@
+"""The verdict on one session, from its events alone. Pure."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from repacket.stores.detectors import DETECTORS
+from repacket.stores.detectors.attempts import is_productive
+from repacket.stores.detectors.episode import Episode
+from repacket.stores.detectors.ordering import turns
+from repacket.stores.detectors.waiting import is_at_work, last_activity, open_calls
+from repacket.stores.events import Attempt, Call, Event, Reply, Session, ended
+from repacket.stores.findings import finding, is_success, moment, spend, usages_of
+from repacket.stores.names import safe_id, safe_name, safe_route
+from repacket.stores.reports import (
+    MOST_FINDINGS,
+    MOST_NAMES,
+    TIMELINE_CELLS,
+    Finding,
+    SessionReport,
+    Spend,
+    State,
+)
+from repacket.stores.thresholds import Thresholds
+
+
+def judge(session: Session, store: str, limits: Thresholds, now: int) -> SessionReport:
+    at_work = is_at_work(session, limits, now)
+    episodes = _sifted(session, [e for d in DETECTORS for e in d(session, limits, now)], at_work)
+    records: list[Event | Attempt] = [*session.events, *session.attempts]
+    first = min((each[0].at for each in (session.events, session.attempts) if each), default=0)
+    last = max([last_activity(session), *(row.ended for row in session.attempts[-1:])])
+    used = [r.usage for r in records if type(r) is Reply or type(r) is Attempt]
+    routes = dict.fromkeys(safe_route(*pair) for pair in {(u.provider, u.model): 0 for u in used})
+    id_turns = turns(session)
+    quiet: State = "working" if at_work else "healthy" if used else "unknown"
+    return SessionReport(
+        store=safe_name(store),
+        session=safe_id(session.id),
+        format=session.format,
+        parent=safe_id(session.parent) if session.parent else None,
+        tool_calls=sum(type(event) is Call for event in session.events),
+        first_at=moment(first) if records else None,
+        last_at=moment(last) if records else None,
+        last_progress_at=moment(at) if (at := _last_progress(session, limits)) else None,
+        routes=tuple(route for route in routes if route.provider or route.model)[:MOST_NAMES],
+        burnt=_burnt(episodes),
+        inverted_pairs=sum(turn.inverted for turn in id_turns),
+        orphan_continuations=sum(len(turn.self_replies) for turn in id_turns),
+        damaged_records=session.damaged,
+        timeline=_timeline(records, episodes, first, last) if episodes else "",
+        **verdict([finding(session, e, limits) for e in _kept(episodes)], quiet),
+    )
+
+
+def verdict(findings: Sequence[Finding], otherwise: State) -> dict[str, Any]:
+    """The fields of a report that follow from its findings."""
+    kept = sorted(findings, key=lambda each: each.state != "stalled")[:MOST_FINDINGS]
+    patterns = dict.fromkeys(each.pattern for each in kept if each.state == "stalled")
+    recovered = dict.fromkeys(
+        each.pattern for each in kept if each.state == "recovered" and each.pattern not in patterns
+    )
+    if recovered and otherwise == "healthy":
+        otherwise = "recovered"
+    return {
+        "state": "stalled" if patterns else otherwise,
+        "stalled": bool(patterns),
+        "patterns": tuple(patterns),
+        "recovered": tuple(recovered),
+        "findings": tuple(kept),
+    }
+
+
+def _sifted(session: Session, episodes: list[Episode], at_work: bool) -> list[Episode]:
+    """Drop what only restates another episode, and what a running call may yet end."""
+    if not episodes:
+        return episodes
+    running = {call.request for call in open_calls(session)}
+    kept: list[Episode] = []
+    for episode in episodes:
+        if not episode.recovered:
+            stalls = {other.pattern for other in kept if not other.recovered}
+            tried = {record.request for record in episode.records if isinstance(record, Call)}
+            if at_work and running - tried and episode.pattern != "orphan_ask":
+                continue
+            if episode.pattern == "no_terminal_event" and stalls and not running - tried:
+                continue
+            if episode.pattern == "incomplete_stream" and stalls:
+                continue
+        kept.append(episode)
+    return kept
+
+
+def _kept(episodes: list[Episode]) -> list[Episode]:
+    """For each pattern, the longest episode that holds and the longest that ended."""
+    longest: dict[tuple[str, bool], Episode] = {}
+    for episode in episodes:
+        key = (episode.pattern, episode.recovered)
+        best = longest.setdefault(key, episode)
+        same_source = type(best.records[0]) is type(episode.records[0])
+        if same_source and len(episode.records) >= len(best.records):
+            longest[key] = episode
+    return list(longest.values())
+
+
+def _last_progress(session: Session, limits: Thresholds) -> int:
+    event = next(filter(is_success, reversed(session.events)), None)
+    row = next((row for row in reversed(session.attempts) if is_productive(row, limits)), None)
+    return max(ended(event) if event else 0, row.ended if row else 0)
+
+
+def _burnt(episodes: list[Episode]) -> Spend:
+    """An attempt and a message may be one request, so the two are never added."""
+    records = [record for e in episodes if not e.recovered for record in e.records]
+    if not records:
+        return Spend()
+    rows = spend(usages_of(record for record in records if isinstance(record, Attempt)))
+    messages = spend(usages_of(record for record in records if not isinstance(record, Attempt)))
+    return max(rows, messages, key=lambda each: each.tokens)
+
+
+def _timeline(
+    records: list[Event | Attempt], episodes: list[Episode], first: int, last: int
+) -> str:
+    cells = ["."] * TIMELINE_CELLS
+
+    def cell(at: int) -> int:
+        return max(0, min((at - first) * len(cells) // max(last - first, 1), len(cells) - 1))
+
+    for record in records:
+        cells[cell(record.at)] = "="
+    for episode in sorted(episodes, key=lambda each: not each.recovered):
+        start = cell(episode.records[0].at)
+        stop = cell(ended(episode.records[-1])) + 1 if episode.recovered else len(cells)
+        cells[start:stop] = ("~" if episode.recovered else "!") * (stop - start)
+    return "".join(cells)

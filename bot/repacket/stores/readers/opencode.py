@@ -1,0 +1,159 @@
+"""opencode's messages and parts, as its database, its exports and its server all give them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from repacket.stores.events import (
+    Call,
+    Compaction,
+    Ending,
+    Prompt,
+    Reply,
+    Session,
+    Usage,
+    awaits_reply,
+)
+from repacket.stores.readers.calls import Results, error_outcome, start_call
+from repacket.stores.readers.records import MISSHAPEN, Record
+
+ENDINGS: dict[str, Ending] = {
+    "tool-calls": "continues",
+    "stop": "stop",
+    "length": "length",
+    "error": "error",
+    "content-filter": "error",
+}
+_ERRORS: dict[str, Ending] = {"MessageAbortedError": "aborted"}
+_RUN_BY_PERSON = "The following tool was executed by the user"
+_NOTHING: Record = {}
+
+
+def is_export(document: Any) -> bool:
+    """An export is {info, messages}; the server's reply is the list of messages alone."""
+    if isinstance(document, dict):
+        return isinstance(document.get("info"), dict) and isinstance(document.get("messages"), list)
+    first = document[0] if isinstance(document, list) and document else None
+    return isinstance(first, dict) and "parts" in first and isinstance(first.get("info"), dict)
+
+
+def read_export(document: Any) -> Session:
+    if isinstance(document, list):
+        document = {"info": {"id": document[0]["info"]["sessionID"]}, "messages": document}
+    reader = Messages(Session(document["info"]["id"], "opencode", document["info"].get("parentID")))
+    for message in sorted(document["messages"], key=lambda each: each["info"]["time"]["created"]):
+        try:
+            info, parts = message["info"], message["parts"]
+            reader.add(info["id"], info, ((part.get("id", info["id"]), part) for part in parts))
+        except MISSHAPEN:
+            reader.session.damaged += 1
+    return reader.finish()
+
+
+def usage_of(info: Record, provider: str | None, model: str | None) -> Usage:
+    tokens = info.get("tokens") or _NOTHING
+    cache = tokens.get("cache") or _NOTHING
+    return Usage(
+        provider,
+        model,
+        (tokens.get("input") or 0) + (cache.get("read") or 0) + (cache.get("write") or 0),
+        (tokens.get("output") or 0) + (tokens.get("reasoning") or 0),
+        info.get("cost"),
+    )
+
+
+class Messages:
+    """Builds one session from its messages, given in order of time."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._results = Results()
+        self._first_replies: dict[str | None, int] = {}
+        self._shell_prompts: set[str] = set()
+
+    def add(self, id: str, info: Record, parts: Iterable[tuple[str, Record]]) -> None:
+        if info["role"] == "user":
+            self._add_prompt(id, int(info["time"]["created"]), [part for _, part in parts])
+        elif info["role"] == "assistant" and info.get("parentID") not in self._shell_prompts:
+            self._add_reply(id, info, parts)
+
+    def finish(self) -> Session:
+        self.session.turn_open = awaits_reply(self.session.events)
+        return self.session
+
+    def _add_prompt(self, id: str, at: int, parts: list[Record]) -> None:
+        events = self.session.events
+        for part in parts:
+            if part["type"] == "compaction":
+                events.append(Compaction(id, at, Usage(), manual=part.get("auto") is False))
+                return
+            if part.get("synthetic") and part.get("text") == _RUN_BY_PERSON:
+                self._shell_prompts.add(id)
+        written = not parts or not all(p.get("synthetic") or p.get("ignored") for p in parts)
+        # A client with a fast clock can date a prompt after the replies to it.
+        events.insert(self._first_replies.get(id, len(events)), Prompt(id, at, written))
+
+    def _add_reply(self, id: str, info: Record, parts: Iterable[tuple[str, Record]]) -> None:
+        events = self.session.events
+        at, completed = int(info["time"]["created"]), info["time"].get("completed")
+        usage = usage_of(info, info.get("providerID"), info.get("modelID"))
+        reply = Reply(id, at, int(completed or at), usage, "open", prompt=info.get("parentID"))
+        calls, finish, unfinished_steps = [], info.get("finish"), 0
+        for part_id, part in parts:
+            kind = part["type"]
+            if kind == "step-start":
+                unfinished_steps += 1
+            elif kind == "step-finish":
+                unfinished_steps -= 1
+                finish = info.get("finish") or part.get("reason")
+            elif kind == "tool":
+                calls.append(self._call(part_id, part, reply))
+            elif kind == "text":
+                reply.said = reply.said or bool(part["text"].strip())
+            elif kind == "reasoning":
+                reply.thought = True
+            elif kind == "file":
+                reply.said = True
+        reply.called = bool(calls)
+        reply.restarts = max(0, unfinished_steps - (not finish))
+        reply.ending = _ending(info, reply, finish, unfinished_steps > 0)
+        if info.get("summary") is True:
+            if not events or not isinstance(events[-1], Compaction):
+                events.append(Compaction(id, at, usage))
+            elif isinstance(compaction := events[-1], Compaction):
+                compaction.usage = usage
+            if reply.ending == "stop":
+                return  # a summary is no answer
+            reply.said = False
+        self._first_replies.setdefault(reply.prompt, len(events))
+        events.append(reply)
+        events.extend(calls)
+
+    def _call(self, id: str, part: Record, reply: Reply) -> Call:
+        state = part["state"]
+        time, metadata = state.get("time") or _NOTHING, state.get("metadata") or _NOTHING
+        at = int(time.get("start") or reply.at)
+        call = start_call(id, at, reply.usage, part["tool"], state.get("input"))
+        end = int(time.get("end") or at)
+        if state["status"] == "completed":
+            # A call with bad arguments is handed to the tool "invalid", which always succeeds.
+            failed = metadata.get("exit") or call.tool == "invalid"
+            self._results.finish(call, end, "failed" if failed else "ok", state.get("output"))
+        elif state["status"] == "error":
+            words = str(state.get("error"))
+            outcome = "aborted" if metadata.get("interrupted") else error_outcome(words)
+            self._results.finish(call, end, outcome, words)
+        return call
+
+
+def _ending(info: Record, reply: Reply, finish: str | None, step_unfinished: bool) -> Ending:
+    if error := info.get("error"):
+        return _ERRORS.get(error.get("name"), "error")
+    if "structured" in info:
+        return "stop"
+    if finish in ENDINGS:
+        return ENDINGS[finish]
+    if not finish and not info["time"].get("completed"):
+        return "open"
+    if reply.is_blank and reply.usage.output:
+        return "unrecorded"  # usage comes last, so this stream was whole
+    return "cut" if finish or step_unfinished or reply.is_blank else "unrecorded"

@@ -1,0 +1,38 @@
+"""What all readers share: JSON, times, and records that cannot be read."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+from repacket.errors import BadInput
+
+Record = dict[str, Any]
+
+# What reading a record raises when it is not JSON, or not of the shape that its type promises.
+MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+
+
+class NotAStore(BadInput):
+    """The file is sound, but no agent's store. In a folder, such a file is passed over."""
+
+
+def parse(text: bytes | str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        # orjson refuses half a surrogate pair, which JavaScript writes when it cuts a string.
+        return json.loads(text)
+
+
+def millis(time: str | datetime) -> int:
+    moment = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+
+
+def text_of(content: Any) -> str:
+    """The text of a message's content, which is a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(block.get("text") or "" for block in content or ())
