@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-Style = Literal["prose", "code", "block", "terminal"]
+Style = Literal["prose", "html", "code", "block", "terminal"]
 
 _JOINER = "\u2060"  # invisible, and ends a mention, a reference or a marker
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -15,8 +15,8 @@ _WORKFLOW_COMMAND = re.compile(r"^(\s*:)(?=:)|(#)(?=#\[)", re.MULTILINE)
 def quote(text: str, style: Style = "prose", *, limit: int | None = None) -> str:
     """Return `text` so that it stays text: it pings nobody, links nothing and forges no marker.
 
-    `prose` is one line of Markdown, `code` a code span (not for table cells), `block` a fenced
-    block, and `terminal` is safe on a terminal and in an Action's log.
+    `prose` is one line of Markdown and `html` one inside a tag, `code` a code span (not for table
+    cells), `block` a fenced block, and `terminal` is safe on a terminal and in an Action's log.
     """
     if limit is not None and len(text) > limit:
         text = text[: limit - 1] + "…"
@@ -33,5 +33,6 @@ def quote(text: str, style: Style = "prose", *, limit: int | None = None) -> str
     if style == "code":
         return f"{ticks} {text} {ticks}" if "`" in text or not text else f"`{text}`"
     text = _AUTOLINK.sub(lambda found: found[0] + _JOINER, text)
-    text = re.sub("^#", r"\\#", _MARKDOWN.sub(r"\\\g<0>", text))
+    if style == "prose":
+        text = re.sub("^#", r"\\#", _MARKDOWN.sub(r"\\\g<0>", text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,0 +1,230 @@
+"""The queue as the worker sees it: operations, not SQL, since a broker has no SQL."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, NamedTuple, Protocol
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from repacket_packets.context import Evidence, Peer
+from repacket_packets.issue import IssueRef
+from repacket_packets.plan import Action, Answer, Plan
+from repacket_packets.task import Task
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The token is ours before the claim, so that a claim whose reply was lost can be repeated."""
+
+    seconds: float
+    token: str = field(default_factory=lambda: str(uuid4()))
+
+
+class Survey(NamedTuple):
+    live: int  # tasks in the queues asked for, whatever else was filtered on
+    groups: list[list[int]]  # ids of live tasks that share an issue number, oldest group first
+
+
+class Glance(NamedTuple):
+    """A live task without its packet: enough to tell whether it needs a review."""
+
+    id: int
+    status: str
+    kind: str | None
+    dedupe_key: str | None
+    queue: str
+    packet_blocked: bool
+    repo: str | None
+    number: int | None
+    pulls: Sequence[float]  # the numbers under `prs`
+    fingerprint: str  # changes with the packet, the status or the attempts
+    leased: bool = False  # some bot is reviewing it now
+    reviewed_fingerprint: str | None = None
+    reviewed_facts: str | None = None
+    reviewed_action: Action | None = None  # None if it was found healthy
+    labelled_for: str | None = None  # from the last delivery to its issue
+    undelivered: bool = False  # its issue is in the outbox
+
+    @property
+    def reviewable(self) -> bool:
+        return self.status == "queued" or self.packet_blocked
+
+    def peer(self) -> Peer:
+        return Peer(*self[:6])
+
+
+class Unreadable(Task):
+    """Stands for a row that could not be parsed, such as one nested hundreds deep."""
+
+    why: str
+
+
+class Approval(NamedTuple):
+    """A review that found nothing and has nothing to deliver."""
+
+    task: int
+    fingerprint: str
+    facts: str
+    issue: IssueRef | None
+
+
+@dataclass(frozen=True)
+class Review:
+    task: Task
+    fingerprint: str
+    facts: str
+    issue: IssueRef | None  # where the issue is now, under its canonical name
+    plan: Plan
+    deliver: bool = False  # put the issue in the outbox
+    relabel: bool = False  # and let that delivery set labels
+    evidence: Sequence[Evidence] = ()
+    answer: Answer | None = None
+
+
+class Outcome(BaseModel):
+    """`overtaken`: the queue moved on. `refused`: it turned the change down. Neither changed it."""
+
+    state: Literal["applied", "overtaken", "refused"]
+    successor: int | None = None
+    why: str = ""
+
+
+class Record(BaseModel):
+    """A past review that found a defect, changed a task or took an answer."""
+
+    id: int
+    at: datetime
+    issue: IssueRef | None
+    plan: Plan
+    before: Task
+    answer: Answer | None = None
+    successor: int | None = None
+    successor_status: str | None = None
+    undone: bool = False
+
+
+class Background(BaseModel):
+    records: list[Record] = []  # oldest first
+    evidence: list[tuple[IssueRef, Evidence]] = []
+    holders: list[Peer] = []  # live or done tasks that hold one of the keys
+
+
+class LastReview(BaseModel):
+    fingerprint: str | None
+    plan: Plan | None
+
+
+class Delivery(BaseModel):
+    """A leased entry of the outbox, with all that we remember of its issue."""
+
+    issue: IssueRef
+    version: int
+    relabel: bool
+    failures: int = 0
+    comment_id: str | None = None
+    labelled_for: str | None = None
+    evidence: list[Evidence] = []
+    reviews: dict[int, LastReview] = {}  # by task
+    records: list[Record] = []  # oldest first
+
+
+@dataclass
+class Receipt:
+    """How a delivery went. `postponed` is nobody's fault; `failed` counts against it."""
+
+    state: Literal["done", "postponed", "failed", "set_aside"] = "done"
+    error: str | None = None
+    retry_after: float = 0
+    comment_id: str | None = None
+    labelled_for: str | None = None
+    writes: int = 0
+
+
+class Undelivered(BaseModel):
+    issue: IssueRef
+    set_aside: bool
+    error: str | None = None
+
+
+class Backlog(BaseModel):
+    questions: dict[int, Plan] = {}  # by task
+    deliveries: list[Undelivered] = []
+
+
+class Health(BaseModel):
+    missing: list[str] = []  # parts of the fleet's contract that we need and lack
+    open_to: list[str] = []  # public roles that can call our functions
+    live: int = 0
+    last_claim: datetime | None = None
+
+
+class TaskQueue(Protocol):
+    """Every call is safe to repeat, but for the enqueue of a packet that has no key."""
+
+    def survey(
+        self,
+        queues: Collection[str] = (),
+        *,
+        ids: Collection[int] | None = None,
+        numbers: Collection[int] | None = None,
+    ) -> Survey:
+        """The groups with a task in these queues; with `ids` or `numbers`, only those named."""
+
+    def glance(self, ids: Sequence[int]) -> list[Glance]:
+        """Those that are still live, by id."""
+
+    def read(self, ids: Sequence[int]) -> list[Task]:
+        """Whole rows, by id, with no lease."""
+
+    def claim(self, lease: Lease, due: Sequence[Glance]) -> list[Task]:
+        """Lease those that are still as glanced at, and that no other bot holds or has done."""
+
+    def release(self, lease: Lease, ids: Sequence[int]) -> None:
+        """Give up those of these leases that were not committed."""
+
+    def background(
+        self, ids: Collection[int], issues: Collection[IssueRef], keys: Collection[str]
+    ) -> Background:
+        """The records of these tasks and issues, kept evidence, and who holds these keys."""
+
+    def approve(self, lease: Lease, approvals: Sequence[Approval]) -> None:
+        """Remember that these tasks are healthy."""
+
+    def commit(self, lease: Lease, reviews: Sequence[Review]) -> list[Outcome]:
+        """Apply each plan whole or not at all. A successor counts as reviewed on the same facts."""
+
+    def tidy(self) -> None:
+        """Before a run: settle what earlier runs and ended tasks left behind."""
+
+    def undo(self, task_id: int) -> Record:
+        """Revert the latest repair of this task, or the one that made it. Raises Refused."""
+
+    def sync(self, issue: IssueRef, evidence: Sequence[Evidence], *, relabel: bool = False) -> None:
+        """Keep this evidence in place of any from the same source; put the issue in the outbox."""
+
+    def claim_deliveries(
+        self, lease: Lease, limit: int, issues: Collection[IssueRef] | None = None
+    ) -> list[Delivery]:
+        """Lease entries that are due, but none that has already failed under this lease."""
+
+    def finish_delivery(self, lease: Lease, delivery: Delivery, receipt: Receipt) -> None:
+        """An entry that was synced again meanwhile stays in the outbox."""
+
+    def recent_writes(self) -> list[float]:
+        """The age in seconds of each write to the tracker in the last hour."""
+
+    def enqueue(self, packet: Mapping[str, Any]) -> Task:
+        """File a packet as it is. Raises Refused, also when a different packet holds its key."""
+
+    def tasks(self) -> Iterator[Task]:
+        """Every task, finished ones too, by id."""
+
+    def records(self) -> Iterator[Record]: ...
+
+    def backlog(self) -> Backlog: ...
+
+    def inspect(self) -> Health: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,63 @@
+-- Views of one row of the fleet's table. They set no search_path, which would stop inlining.
+
+create or replace function repacket.fingerprint(t agent.tasks) returns text
+language sql stable as $$
+  select to_hex(hashtextextended(
+    concat_ws(E'\x1f', t.status, t.attempts, extract(epoch from t.updated_at), t.queue, t.title,
+              t.body, t.dedupe_key, t.priority, t.max_attempts, extract(epoch from t.not_before)),
+    jsonb_hash_extended(t.payload, 0)))
+$$;
+
+create or replace function repacket.issue_number(t agent.tasks) returns bigint
+language sql immutable as $$
+  select case when t.payload #>> '{issue,number}' ~ '^[1-9][0-9]{0,17}$'
+              then t.payload #>> '{issue,number}'
+              else substring(t.dedupe_key from ':issue:([1-9][0-9]{0,17})(?::|$)') end::bigint
+$$;
+
+create or replace function repacket.packet_blocked(t agent.tasks) returns boolean
+language sql immutable as $$
+  select t.status = 'blocked'
+     and coalesce(t.result -> 'blocked_deps', t.progress -> 'blocked_deps', '[]') in ('[]', 'null')
+     and coalesce(
+           coalesce(t.result ->> 'reason_class', t.progress ->> 'reason_class') = 'packet_defect',
+           t.last_error like 'quarantined by claim path%',
+           false)
+$$;
+
+-- Steps along the fleet's (queue, status) index, so that finished tasks cost nothing. The planner
+-- would read the whole table, as it takes each status to be as common as `done`.
+create or replace function repacket.live_tasks()
+returns table (id bigint, queue text, number bigint)
+language sql stable set search_path = '' set enable_seqscan = off set jit = off as $$
+  with recursive state as (
+    (select t.queue, t.status from agent.tasks t order by 1, 2 limit 1)
+    union all
+    select following.* from state, lateral (
+      select t.queue, t.status from agent.tasks t
+       where (t.queue, t.status) > (state.queue, state.status) order by 1, 2 limit 1) following)
+  select live.* from state, lateral (
+    select t.id, t.queue, repacket.issue_number(t) from agent.tasks t
+     where t.queue = state.queue and t.status = state.status offset 0) live
+   where state.status not in ('done', 'failed', 'cancelled')
+$$;
+
+-- The row goes as text, so that one that a client cannot parse spoils no other in its batch.
+create or replace function repacket.row_json(t agent.tasks) returns json
+language sql stable as $$
+  select json_build_array(t.id, t.status, to_json(t)::text)
+$$;
+
+create or replace function repacket.ids(list jsonb) returns bigint[]
+language sql immutable as $$
+  select array(select jsonb_array_elements_text(coalesce(list, '[]'))::bigint)
+$$;
+
+create or replace function repacket.record(h repacket.history) returns json
+language sql stable as $$
+  select json_build_object(
+    'id', h.id, 'at', h.at, 'plan', h.plan, 'answer', h.answer, 'before', h.before,
+    'issue', case when h.number is not null then json_build_array(h.repo, h.number) end,
+    'successor', h.successor_id, 'undone', h.undone_at is not null,
+    'successor_status', (select t.status from agent.tasks t where t.id = h.successor_id))
+$$;
