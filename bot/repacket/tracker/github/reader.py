@@ -1,0 +1,214 @@
+"""Reading issues in batches. An issue is read whole, or it is Unknown."""
+
+import re
+from collections.abc import Collection
+from datetime import datetime
+
+from repacket.errors import BadInput, Refused, Unavailable
+from repacket.tracker.base import Unknown, has_marker
+from repacket.tracker.github import documents
+from repacket.tracker.github.client import Client, Json, Reply, failure, sentence
+from repacket.tracker.github.labels import Labels
+from repacket.tracker.github.trust import Trust
+from repacket_packets.issue import ClosingPull, Comment, Issue, IssueRef
+
+BATCH = 50
+MAX_COMMENTS = 1000
+REPO_NAME = re.compile(r"[\w-]{1,100}/[\w.-]{1,100}", re.ASCII)
+
+_PULLS = "closedByPullRequestsReferences"
+_PARTS = ("labels", "comments", _PULLS)
+
+Found = dict[IssueRef, Issue | Unknown]
+
+
+class _Absent(Unknown):
+    """The repository has no such number, which is also how a transferred issue looks."""
+
+
+class Reader:
+    def __init__(self, client: Client, labels: Labels, trust: Trust) -> None:
+        self._client = client
+        self._labels = labels
+        self._trust = trust
+        self._moved: dict[IssueRef, IssueRef] = {}
+
+    def fetch(self, refs: Collection[IssueRef]) -> Found:
+        found = self._read(refs)
+        moved = []
+        outage = None
+        for ref, result in found.items():
+            if not isinstance(result, _Absent):
+                continue
+            try:
+                if outage:
+                    raise outage
+                self._moved[ref] = self._locate(ref)
+                moved.append(ref)
+            except Refused as error:
+                found[ref] = Unknown(f"{ref} does not exist or is hidden. {error}", permanent=True)
+            except Unavailable as error:
+                outage = Unavailable(str(error))
+                found[ref] = Unknown(f"{ref} may have moved. {error}", permanent=False)
+        for ref, result in self._read(moved).items():
+            found[ref] = Unknown(result.reason, False) if isinstance(result, _Absent) else result
+        return found
+
+    def thread(self, issue: Issue) -> tuple[tuple[Comment, ...], bool]:
+        """The latest MAX_COMMENTS comments, oldest first, and whether there are more."""
+        comments: tuple[Comment, ...] = ()
+        variables = {"id": issue.node_id, "before": None}
+        while True:
+            node = self._client.query(documents.THREAD, variables)["node"]
+            if not node or not _is_whole(node["comments"]):
+                raise Unavailable(f"GitHub left out comments of {issue.ref}.")
+            comments = self._comments(issue.ref.repo, node["comments"]) + comments
+            page = node["comments"]["pageInfo"]
+            if not page["hasPreviousPage"] or len(comments) >= MAX_COMMENTS:
+                return comments, page["hasPreviousPage"]
+            variables["before"] = page["startCursor"]
+
+    def _locate(self, ref: IssueRef) -> IssueRef:
+        """Only REST redirects from where an issue was to where it is."""
+        path = f"/repos/{ref.repo}/issues/{ref.number}"
+        issue = self._client.patiently(self._client.rest, "GET", path)
+        return IssueRef("/".join(issue["repository_url"].split("/")[-2:]), issue["number"])
+
+    def _read(self, refs: Collection[IssueRef]) -> Found:
+        places = {ref: self._moved.get(ref, ref) for ref in refs}
+        found: Found = {}
+        wanted = []
+        for place in sorted(set(places.values())):
+            # One value that GraphQL cannot take would fail the whole batch.
+            if REPO_NAME.fullmatch(place.repo) and 0 < place.number < 2**31:
+                wanted.append(place)
+            else:
+                found[place] = Unknown(f"{place} is not of the form OWNER/REPO#N.", permanent=True)
+        for start in range(0, len(wanted), BATCH):
+            found |= self._read_batch(wanted[start : start + BATCH])
+        return {ref: found[place] for ref, place in places.items()}
+
+    def _read_batch(self, refs: list[IssueRef]) -> Found:
+        """GitHub gives up on a query that takes it too long, so each retry asks for less."""
+        found: Found = {}
+        size = len(refs)
+
+        def attempt() -> None:
+            nonlocal size
+            while rest := refs[len(found) :]:
+                try:
+                    found.update(self._ask(rest[:size]))
+                except Unavailable as error:
+                    if error.retry_after is None:
+                        size = max(size // 2, 1)
+                    raise
+
+        try:
+            self._client.patiently(attempt)
+        except Refused as error:
+            raise BadInput(f"Issues cannot be read with this token. {error}") from None
+        return found
+
+    def _ask(self, refs: list[IssueRef]) -> Found:
+        numbers: dict[str, list[int]] = {}
+        for ref in refs:
+            numbers.setdefault(ref.repo, []).append(ref.number)
+        reply = self._client.graphql(*documents.issues_query(numbers, self._labels.names))
+        errors = _errors_by_place(reply, can_split=len(refs) > 1)
+        found: Found = {}
+        for r, (asked, wanted) in enumerate(numbers.items()):
+            repo = reply.data.get(f"repo{r}")
+            if repo:
+                self._learn(repo)
+            for i, number in enumerate(wanted):
+                ref = IssueRef(asked, number)
+                error = errors.get((f"repo{r}",)) or errors.get((f"repo{r}", f"item{i}"))
+                node = repo.get(f"item{i}") if repo else None
+                if error:
+                    found[ref] = _unknown(ref, error)
+                elif (
+                    not repo or not node or not all(_is_whole(node[p]) for p in _PARTS if p in node)
+                ):
+                    found[ref] = Unknown(f"GitHub left out all or part of {ref}.", permanent=False)
+                else:
+                    found[ref] = self._issue(IssueRef(repo["nameWithOwner"], number), node)
+        return found
+
+    def _learn(self, repo: Json) -> None:
+        name = repo["nameWithOwner"]
+        self._trust.learn(name, repo["collaborators"])
+        labels = (repo[f"label{i}"] for i in range(len(self._labels.names)))
+        self._labels.learn(name, filter(None, labels))
+
+    def _issue(self, ref: IssueRef, node: Json) -> Issue:
+        labels = node["labels"]["nodes"]
+        self._labels.learn(ref.repo, labels)
+        is_pull = "pullState" in node
+        author = _login(node["author"])
+        return Issue(
+            ref=ref,
+            title=node["title"],
+            body=node["body"],
+            state=node["pullState" if is_pull else "state"].lower(),
+            labels=frozenset(label["name"] for label in labels),
+            author=author,
+            trusted=self._trust.guess(ref.repo, author, node["authorAssociation"]),
+            created_at=datetime.fromisoformat(node["createdAt"]),
+            comments=self._comments(ref.repo, node["comments"]),
+            older_comments=node["comments"]["pageInfo"]["hasPreviousPage"],
+            closing_pulls=() if is_pull else tuple(map(_closing_pull, node[_PULLS]["nodes"])),
+            is_pull=is_pull,
+            locked=node["locked"],
+            node_id=node["id"],
+        )
+
+    def _comments(self, repo: str, connection: Json) -> tuple[Comment, ...]:
+        return tuple(
+            Comment(
+                id=node["id"],
+                body=node["body"],
+                author=(author := _login(node["author"])),
+                trusted=self._trust.guess(repo, author, node["authorAssociation"]),
+                ours=node["viewerDidAuthor"] and has_marker(node["body"]),
+                created_at=datetime.fromisoformat(node["createdAt"]),
+            )
+            for node in connection["nodes"]
+        )
+
+
+def _errors_by_place(reply: Reply, *, can_split: bool) -> dict[tuple[str, ...], Json]:
+    """Errors by the first two steps of their path. Raises if the query failed as a whole."""
+    for error in reply.errors:
+        if not reply.data or not error.get("path"):
+            raise failure(error)
+    if can_split and any(e.get("type") == "RESOURCE_LIMITS_EXCEEDED" for e in reply.errors):
+        raise Unavailable("GitHub found the query too costly.")
+    return {tuple(error["path"][:2]): error for error in reply.errors}
+
+
+def _unknown(ref: IssueRef, error: Json) -> Unknown:
+    kind, path = error.get("type"), error["path"]
+    reason = f"{ref} could not be read. GitHub answered: {sentence(error)}"
+    if kind == "NOT_FOUND" and len(path) == 2:
+        return _Absent(reason, permanent=True)
+    if kind == "FORBIDDEN":
+        reason += f" The token needs to read {'pull requests' if _PULLS in path else 'issues'}."
+    return Unknown(reason, permanent=kind in ("NOT_FOUND", "FORBIDDEN") and len(path) <= 2)
+
+
+def _is_whole(connection: Json | None) -> bool:
+    if not connection or connection["nodes"] is None:
+        return False
+    return all(connection["nodes"]) and not connection["pageInfo"].get("hasNextPage")
+
+
+def _closing_pull(node: Json) -> ClosingPull:
+    ref = IssueRef(node["repository"]["nameWithOwner"], node["number"])
+    return ClosingPull(ref, node["state"].lower())
+
+
+def _login(author: Json | None) -> str:
+    """GraphQL names an App without its suffix, and a person may hold that same name."""
+    if not author:
+        return ""
+    return f"{author['login']}[bot]" if author["__typename"] == "Bot" else str(author["login"])

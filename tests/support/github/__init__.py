@@ -1,0 +1,3 @@
+from tests.support.github.double import GitHubDouble, Request
+
+__all__ = ["GitHubDouble", "Request"]
