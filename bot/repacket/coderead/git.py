@@ -1,9 +1,11 @@
 """A repository's objects, read through git's plumbing. The work tree is never opened."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +21,10 @@ _SETTINGS = {
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
+_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false")
+_REMOTE = re.compile(
+    r"(?:(?:https?|ssh|git|git\+ssh)://[^/]+/|[^/:]+:(?!//)/?)(?:.*/)?([\w.-]+/[\w.-]+?)(?:\.git)?/?"
+)
 
 
 class Blob(NamedTuple):
@@ -56,6 +62,32 @@ class Repository:
         found = self.run("rev-parse", "--verify", "--quiet", peeled, allow=(1, 128))
         return decode(found).strip() or None
 
+    def default_ref(self) -> str:
+        """The ref that stands for today's main: a link to an unpushed commit would be dead."""
+        return "origin/HEAD" if self.find_commit("refs/remotes/origin/HEAD") else "HEAD"
+
+    def remotes(self) -> list[str]:
+        """The owner/name of each remote, origin first."""
+        listing = decode(self.run("config", "-z", "--get-regexp", r"^remote\..*\.url$", allow=(1,)))
+        urls = [entry.partition("\n")[::2] for entry in listing.split("\0")]
+        urls.sort(key=lambda entry: entry[0] != "remote.origin.url")
+        return list(dict.fromkeys(found[1] for _, url in urls if (found := _REMOTE.fullmatch(url))))
+
+    def is_shallow(self) -> bool:
+        return self.run("rev-parse", "--is-shallow-repository").strip() == b"true"
+
+    def commit_before(self, tip: str, moment: datetime) -> str | None:
+        """Where the branch stood at `moment`. Work that was merged later does not count."""
+        before = f"--min-age={max(int(moment.timestamp()), 0)}"
+        return (
+            decode(self.run("rev-list", "-1", "--first-parent", before, tip, "--")).strip() or None
+        )
+
+    def last_commit_with(self, tip: str, path: str) -> str | None:
+        """The last commit that held a file which `tip` lacks."""
+        removal = decode(self.run("rev-list", "-1", "--first-parent", tip, "--", path)).strip()
+        return self.find_commit(f"{removal}~") if removal else None
+
     def files(self, commit: str) -> dict[str, Blob]:
         """The regular files of a commit: no links and no submodules."""
         if commit not in self._files:
@@ -66,7 +98,7 @@ class Repository:
                     about, _, path = entry.partition("\t")
                     _, _, blob, size = about.split()
                     files[path] = Blob(blob, int(size))
-            self._files[commit] = files
+            self._files = {commit: files}
         return self._files[commit]
 
     def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
@@ -75,13 +107,7 @@ class Repository:
         with tempfile.TemporaryFile() as wanted:
             wanted.writelines(f"{blob}\n".encode() for blob in ids)
             wanted.seek(0)
-            with subprocess.Popen(
-                self._command("cat-file", "--batch", "--buffer"),
-                env=git_environment(),
-                stdin=wanted,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            ) as git:
+            with self._stream("cat-file", "--batch", "--buffer", stdin=wanted.fileno()) as git:
                 assert git.stdout
                 while header := git.stdout.readline().split():
                     if not header[-1].isdigit():
@@ -91,14 +117,31 @@ class Repository:
             if git.returncode:
                 raise Unavailable(f"git could not read the objects of {self.path}.")
 
-    def grep(self, commit: str, words: Sequence[str]) -> list[str]:
+    def head_of(self, blob: str, size: int) -> bytes:
+        """At most `size` bytes of a blob, however large it is."""
+        with self._stream("cat-file", "blob", blob) as git:
+            assert git.stdout
+            data = git.stdout.read(size)
+            if len(data) < size and git.wait():
+                raise Unavailable(f"{self.path} lacks the object {blob}.")
+        return data
+
+    def grep(
+        self,
+        commit: str,
+        words: Sequence[str],
+        *,
+        under: Sequence[str] = (),
+        ignore_case: bool = False,
+    ) -> list[str]:
         """The text files that hold any of the fixed strings."""
         patterns = "".join(f"{word}\n" for word in words if word and "\n" not in word)
         if not patterns:
             return []
         found = self.run(
             *("grep", "-F", "-I", "-l", "-z", "--no-color", "--no-recurse-submodules", "-f", "-"),
-            *(self.resolve(commit), "--"),
+            *(["-i"] if ignore_case else []),
+            *(self.resolve(commit), "--", *under),
             stdin=patterns.encode("utf-8", "replace"),
             allow=(1,),
         )
@@ -122,5 +165,14 @@ class Repository:
             raise BadInput(f"git cannot read {self.path}: {decode(done.stderr).strip()}")
         return done.stdout
 
+    def _stream(self, *args: str, stdin: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            self._command(*args),
+            env=git_environment(),
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+
     def _command(self, *args: str) -> list[str]:
-        return ["git", "-C", str(self.path), "-c", "core.fsmonitor=false", *args]
+        return ["git", "-C", str(self.path), *_OPTIONS, *args]

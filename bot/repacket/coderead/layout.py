@@ -1,0 +1,54 @@
+"""The shape of a comment: its sentences, its fenced blocks and what it hides."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import pairwise
+
+_HIDDEN = re.compile(r"^[ \t]*+<!--.*?(?:-->|\Z)|<!--[^\n<]*?-->", re.DOTALL | re.MULTILINE)
+_FENCE = re.compile(r"^[ \t>]*+(`{3,}+(?=[^`\n]*+$)|~{3,}+)", re.MULTILINE)
+# A code span is matched first so that a full stop inside it ends nothing.
+_BREAK = re.compile(
+    r"`[^`\n]{1,300}`|(?P<end>(?<!e\.g)(?<!i\.e)[.!?;](?=\s)"
+    r"|\n(?=[ \t]*+(?:\n|[-*+] |\d+[.)] |[#|>]|```|\$ |at |File \")))"
+)
+_REACH = 600  # characters of a run-on sentence that count as near
+
+
+class Layout:
+    """Offsets are into `text`, which has plain line ends and spaces, and no HTML comments."""
+
+    def __init__(self, markdown: str) -> None:
+        plain = markdown.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+        self.text = _HIDDEN.sub(" ", plain)
+        breaks = (found.end() for found in _BREAK.finditer(self.text) if found["end"])
+        self._sentences = [0, *breaks, len(self.text)]
+        self._lines = [0, *(found.end() for found in re.finditer("\n", self.text))]
+        self._fences: list[int] = []
+        opener = ""
+        for fence in _FENCE.finditer(self.text):
+            if not opener or fence[1].startswith(opener):
+                opener = "" if opener else fence[1]
+                self._fences.append(fence.start())
+
+    def sentences(self) -> Iterator[tuple[int, int]]:
+        """The start and stop of each sentence of a length that a person would write."""
+        return ((a, b) for a, b in pairwise(self._sentences) if 0 < b - a <= 2 * _REACH)
+
+    def sentence(self, offset: int) -> tuple[int, int]:
+        index = min(bisect_right(self._sentences, offset), len(self._sentences) - 1)
+        start, end = self._sentences[index - 1 : index + 1]
+        return max(start, offset - _REACH), min(end, offset + _REACH)
+
+    def line_start(self, offset: int) -> int:
+        return self._lines[bisect_right(self._lines, offset) - 1]
+
+    def before(self, offset: int, length: int = 60) -> str:
+        """The words that lead up to `offset` in its sentence."""
+        return self.text[max(self.sentence(offset)[0], offset - length) : offset]
+
+    def is_fenced(self, offset: int) -> bool:
+        return bisect_right(self._fences, offset) % 2 == 1
+
+    def is_quoted(self, offset: int) -> bool:
+        return self.text.startswith(">", self.line_start(offset))

@@ -1,0 +1,114 @@
+"""The commit at which a citation or a claim was made."""
+
+import re
+from datetime import UTC, datetime
+from functools import cache
+from typing import Literal, NamedTuple
+
+from repacket.coderead.citations import Citation
+from repacket.coderead.git import Repository
+from repacket.coderead.layout import Layout
+
+_MAX_NAMED = 10
+_COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
+_REVISION = re.compile(
+    r"(?:(?<![\w/.#=-])|(?<=/commit/)|(?<=/tree/))"
+    r"(?:[0-9a-f]{7,40}|v?\d+\.\d+\.\d+(?:-[\w.]*\w)?)(?![\w/-]|\.\w)"
+)
+_LINK_START = re.compile(r"\S*/(?:commit|tree)/$")
+_AS_OF = re.compile(
+    r"(?:@|\b(?:at|as of|on|against|commit|rev|revision|sha|head|main|master|dev|trunk|tag"
+    r"|checked out|checkout|version)\b(?: is)?)[\s`*:=(\[]*$",
+    re.IGNORECASE,
+)
+_SAYS_COMMIT = re.compile(r"\b(?:commit|revision|head|main|master|dev|trunk|read)\b", re.IGNORECASE)
+# "Introduced in commit abc1234" names a change, not the code that the author looked at.
+_A_CHANGE = re.compile(
+    r"\b(?:introduc|regress|bisect|revert|fix|broke|caus|land|merg|add|remov|chang|work(?:ed|s)"
+    r"|since|until|before|after|by\b)\w*(?: \S+){0,3} \W*$",
+    re.IGNORECASE,
+)
+_MAIN_BRANCHES = ("HEAD", "main", "master")
+
+SHALLOW = "the clone is shallow and lacks the commit that was cited"
+
+
+class Origin(NamedTuple):
+    commit: str | None  # None if this clone lacks it
+    basis: Literal["named", "dated", "assumed", "missing"]
+    note: str = ""
+
+
+class Origins:
+    def __init__(self, repository: Repository, target: str) -> None:
+        self._repository = repository
+        self._target = target
+        self._find = cache(repository.find_commit)
+        self._before = cache(repository.commit_before)
+        self.shallow = repository.is_shallow()
+
+    def given(self, ref: str) -> Origin:
+        commit = self._find(ref)
+        return Origin(commit, "named") if commit else self._missing()
+
+    def named_in(self, layout: Layout) -> list[tuple[int, Origin]]:
+        """The commits and tags that the text says it looked at, each with its offset."""
+        named, tried = [], 0
+        for found in _REVISION.finditer(layout.text):
+            before = _LINK_START.sub("", layout.before(found.start(), 160))[-60:]
+            if not _AS_OF.search(before) or _A_CHANGE.search(before):
+                continue
+            if (tried := tried + 1) > _MAX_NAMED:
+                break
+            word, is_id = found[0], "." not in found[0]
+            if commit := self._find(word) if is_id else self._release(word):
+                named.append((found.start(), Origin(commit, "named")))
+            elif is_id and not word.isdigit() and (self.shallow or _SAYS_COMMIT.search(before)):
+                named.append((found.start(), self._missing()))
+        return named
+
+    def of_date(self, written_at: datetime | None, tip: str | None = None) -> Origin:
+        tip = tip or self._target
+        if written_at is None:
+            return Origin(tip, "assumed", "no commit or date was given to follow it from")
+        commit = self._before(tip, written_at.replace(tzinfo=written_at.tzinfo or UTC))
+        if commit is None:
+            return Origin(
+                None, "missing", SHALLOW if self.shallow else "older than the first commit"
+            )
+        return Origin(commit, "dated")
+
+    def of_link(self, link: Citation, written_at: datetime | None) -> tuple[Origin | None, str]:
+        """The origin, or None for a link to the main branch; and the path after the ref."""
+        assert link.ref
+        if _COMMIT_ID.fullmatch(link.ref):
+            commit = self._find(link.ref)
+            return Origin(commit, "named") if commit else self._missing(), link.path
+        if link.ref in _MAIN_BRANCHES:
+            return None, link.path
+        parts = [link.ref, *link.path.split("/")]
+        for length in range(1, min(len(parts), 4)):  # a branch's name may hold slashes
+            ref, path = "/".join(parts[:length]), "/".join(parts[length:])
+            if not re.fullmatch(r"[\w./+-]+", ref):
+                break
+            if commit := self._find(f"refs/tags/{ref}"):
+                return Origin(commit, "named"), path
+            if tip := self._find(f"refs/remotes/origin/{ref}") or self._find(f"refs/heads/{ref}"):
+                return None if tip == self._target else self.of_date(written_at, tip), path
+        return self._missing(), link.path
+
+    def _release(self, version: str) -> str | None:
+        number = version.removeprefix("v")
+        return self._find(f"refs/tags/v{number}") or self._find(f"refs/tags/{number}")
+
+    def _missing(self) -> Origin:
+        note = SHALLOW if self.shallow else "the commit that was cited is not in this repository"
+        return Origin(None, "missing", note)
+
+
+def nearest(named: list[tuple[int, Origin]], layout: Layout, offset: int) -> Origin:
+    """The one named in the same sentence, or else the last before it, or else the first."""
+    start, stop = layout.sentence(offset)
+    if same := [(abs(at - offset), origin) for at, origin in named if start <= at < stop]:
+        return min(same, key=lambda pair: pair[0])[1]
+    return next((origin for at, origin in reversed(named) if at < offset), named[0][1])

@@ -1,0 +1,108 @@
+"""Read a thread against a repository: its citations, its claims, and leads."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from repacket.coderead.checks import check_citations
+from repacket.coderead.citations import Citation
+from repacket.coderead.claims import Claim, find_claims
+from repacket.coderead.git import Repository
+from repacket.coderead.origins import Origins
+from repacket.coderead.reading import CheckedCitation, CheckedClaim, CodeReading
+from repacket.coderead.thread import Locator, Parsed, Passage, distinct, parse
+from repacket.coderead.trees import Trees
+from repacket.coderead.verdicts import check_claim
+
+if TYPE_CHECKING:
+    from repacket.coderead.leads import LeadFinder
+
+__all__ = ["CodeReader", "Passage", "read_without_code"]
+
+MAX_CITATIONS = 600
+MAX_CLAIMS = 30
+
+
+class CodeReader:
+    """Reads at one commit, and keeps what it has learnt of it for the next issue."""
+
+    def __init__(
+        self, repository: Repository, ref: str = "HEAD", cache_dir: Path | None = None
+    ) -> None:
+        self.commit = repository.resolve(ref)
+        self._repository = repository
+        self._cache_dir = cache_dir
+        self._trees = Trees(repository, self.commit)
+        self._origins = Origins(repository, self.commit)
+
+    def read(
+        self,
+        passages: Sequence[Passage],
+        *,
+        repos: Collection[str] = (),
+        leads_for: str | None = None,
+        cited_at: str | None = None,
+    ) -> CodeReading:
+        """Check the passages, oldest first.
+
+        `repos` are this repository's names: a link into any other is not followed. `cited_at`
+        overrides the commits that the text names and its dates, but not a permalink's own.
+        """
+        thread = [parse(passage) for passage in passages]
+        locator = Locator(self._trees, self._origins, thread, repos, cited_at)
+        return CodeReading(
+            self.commit,
+            citations=tuple(self._citations(list(distinct(thread)), locator)),
+            claims=tuple(self._claims(thread, locator)),
+            leads=tuple(self._finder.find(leads_for)) if leads_for else (),
+            shallow=self._origins.shallow,
+        )
+
+    def _citations(
+        self, cited: list[tuple[Parsed, Citation]], locator: Locator
+    ) -> Iterator[CheckedCitation]:
+        # Of too many, the thread's first and last matter most: the report, and the latest triage.
+        half = MAX_CITATIONS // 2
+        head, middle, tail = cited[:half], cited[half:-half], cited[half:][-half:]
+        checked = check_citations(self._trees, [locator.locate(*one) for one in head + tail])
+        yield from checked[:half]
+        note = f"only {MAX_CITATIONS} citations of a thread are checked"
+        yield from (CheckedCitation(citation, note=note) for _, citation in middle)
+        yield from checked[half:]
+
+    def _claims(self, thread: list[Parsed], locator: Locator) -> Iterator[CheckedClaim]:
+        claims = _claims_of(thread)
+        for passage, claim in islice(claims, MAX_CLAIMS):
+            files = [locator.locate(passage, citation) for citation in claim.files]
+            base = locator.origin(passage, claim.offset).commit or self.commit
+            yield check_claim(self._trees, claim, files, base)
+        note = f"only {MAX_CLAIMS} claims of a thread are checked"
+        yield from (CheckedClaim(claim.text, note=note) for _, claim in claims)
+
+    @cached_property
+    def _finder(self) -> "LeadFinder":
+        from repacket.coderead.leads import LeadFinder  # heavy, and not every read wants leads
+
+        return LeadFinder(self._repository, self.commit, self._cache_dir)
+
+
+def read_without_code(passages: Sequence[Passage]) -> CodeReading:
+    """The citations and claims, all unchecked."""
+    thread = [parse(passage) for passage in passages]
+    return CodeReading(
+        None,
+        citations=tuple(CheckedCitation(citation) for _, citation in distinct(thread)),
+        claims=tuple(CheckedClaim(claim.text) for _, claim in _claims_of(thread)),
+    )
+
+
+def _claims_of(thread: list[Parsed]) -> Iterator[tuple[Parsed, Claim]]:
+    seen = set()
+    for passage in thread:
+        for claim in find_claims(passage.layout, passage.citations):
+            key = (claim.text, claim.search, tuple(map(str, claim.files)))
+            if key not in seen:
+                seen.add(key)
+                yield passage, claim

@@ -1,0 +1,64 @@
+"""A text file as lines to compare: without indentation, and each with the blocks around it."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+
+_WORD = re.compile(r"\w+")
+_CLOSER = re.compile(r"[)\]}{]|end\b")
+_COMMENT = ("#", "//", "/*", "*")
+
+
+def weight(line: str) -> int:
+    """How much a line says: its letters and digits. A blank line or a brace says nothing."""
+    return sum(map(len, _WORD.findall(line, 0, 200)))
+
+
+class Source:
+    """Lines are counted from 0 here."""
+
+    def __init__(self, text: str) -> None:
+        self.written = text.removeprefix("\ufeff").removesuffix("\n").split("\n") if text else []
+        self.lines = [line.strip() for line in self.written]
+
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for index, line in enumerate(self.lines):
+            positions[line].append(index)
+        return dict(positions)
+
+    def occurrences(self, lines: list[str]) -> list[int]:
+        """Where these lines stand, together and in order."""
+        rarest = min(range(len(lines)), key=lambda i: len(self.positions.get(lines[i], ())))
+        starts = (at - rarest for at in self.positions.get(lines[rarest], ()) if at >= rarest)
+        return [start for start in starts if self.lines[start : start + len(lines)] == lines]
+
+    def scope(self, index: int) -> tuple[str, ...]:
+        """The lines that open the blocks around a line, outermost first, told by indentation."""
+        return self._scopes[index]
+
+    @cached_property
+    def all_scopes(self) -> set[tuple[str, ...]]:
+        return set(self._scopes)
+
+    @cached_property
+    def _scopes(self) -> list[tuple[str, ...]]:
+        scopes: list[tuple[str, ...]] = []
+        blocks: list[tuple[int, tuple[str, ...]]] = [(-1, ())]
+        for written, line in zip(self.written, self.lines, strict=True):
+            if not line:
+                scopes.append(scopes[-1] if scopes else ())
+                continue
+            indent = len(written) - len(written.lstrip())
+            if line.startswith(_COMMENT):  # one in the margin closes no block
+                scopes.append(next(chain for at, chain in reversed(blocks) if at < indent))
+                continue
+            # A closing bracket belongs to the block that it closes.
+            closes = bool(_CLOSER.match(line))
+            while blocks[-1][0] >= indent + closes:
+                blocks.pop()
+            scopes.append(blocks[-1][1])
+            if not closes and len(blocks) < 20:
+                blocks.append((indent, (*blocks[-1][1], line)))
+        return scopes
