@@ -147,13 +147,24 @@ class Policy(_Table):
     def kind_for(self, answer: Answer) -> str:
         return self.triage_kind if answer == "triage" else self.fix_kind
 
-    def priority_label(self, priority: int) -> str | None:
+    def spell_kind(self, name: str) -> str | None:
+        """The kind, known or ignored, from which `name` differs only in case, hyphens or spaces."""
+        if name in self.kinds:
+            return name
+        spellings = {_letters(kind): kind for kind in (*self.ignored_kinds, *self.kinds)}
+        return spellings.get(_letters(name))
+
+    def priority_label(self, priority: float) -> str | None:
         """The label of the band that holds this number."""
         bands = self.priority_labels
         holding = [label for label, last in bands.items() if priority <= last]
         if holding:
             return min(holding, key=bands.__getitem__)
         return max(bands, key=bands.__getitem__, default=None)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())
 
 
 @lru_cache(maxsize=1024)

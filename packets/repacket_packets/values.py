@@ -66,5 +66,14 @@ def quoted(value: Any, limit: int = 140) -> str:
     """Other people's words for a sentence of ours: one line, short, in quotation marks."""
     if isinstance(value, dict | list):
         return "an object" if isinstance(value, dict) else "a list"
-    text = " ".join(str(value)[: 4 * limit].replace("\0", "").split())
-    return f'"{text}"' if len(text) <= limit else f'"{text[: limit - 1].rstrip()}…"'
+    return f'"{one_line(str(value), limit)}"'
+
+
+def one_line(text: str, limit: int) -> str:
+    text = " ".join(storable(text).split())
+    return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
+
+
+def storable(text: str) -> str:
+    """Postgres holds neither NUL nor half of a surrogate pair."""
+    return text.replace("\0", "").encode("utf-8", "replace").decode()

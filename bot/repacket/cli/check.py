@@ -1,0 +1,58 @@
+"""`repacket check`: judge packets offline."""
+
+import click
+
+from repacket.cli.output import json_option, print_json, warn
+
+
+@click.command("check")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@json_option
+def command(files: tuple[str, ...], as_json: bool) -> None:
+    """Judge packets offline, with no queue and no GitHub.
+
+    A FILE holds a packet as JSON, an array of them, or one a line; - is stdin. Task rows and
+    lines with only `acceptance` are read too. Exits 0 if all are sound, 1 if one has a defect,
+    and 2 if one cannot be read.
+
+    \b
+    Examples:
+      repacket check packet.json
+      repacket check --json packets.jsonl | jq .repaired
+      repacket tasks --json | repacket check -
+    """
+    from collections import Counter
+
+    from repacket.packet_files import read_packets
+    from repacket.report.verdict import verdict_lines
+    from repacket.scope_model import load_scope_model
+    from repacket.settings import load_settings
+    from repacket_packets.offline import check_packet
+
+    settings = load_settings()
+    model = load_scope_model(settings.home, settings.scope_model_dir)
+    counts = Counter({"sound": 0, "with defects": 0})
+    for entry in read_packets(files):
+        if entry.packet is None:
+            warn(f"{entry.where}: {entry.error}")
+            counts["unreadable"] += 1
+            continue
+        plan = check_packet(entry.packet, settings.policy, model)
+        counts["with defects" if plan.defects else "sound"] += 1
+        if as_json:
+            print_json(
+                {
+                    "where": entry.where,
+                    "scope": plan.scope,
+                    "defects": [dict(defect) for defect in plan.defects],
+                    "action": plan.action,
+                    "reason": plan.reason,
+                    "question": plan.question and dict(plan.question),
+                    "repaired": plan.repaired,
+                }
+            )
+        else:
+            click.echo("\n".join(verdict_lines(f"{entry.where} (scope: {plan.scope})", plan)))
+    if counts.total() > 1 and not as_json:
+        click.echo(", ".join(f"{count} {name}" for name, count in counts.items()))
+    raise click.exceptions.Exit(2 if counts["unreadable"] else min(counts["with defects"], 1))

@@ -1,0 +1,55 @@
+"""A verdict on a packet alone, with no issue and no queue."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from repacket_packets.context import Context
+from repacket_packets.decide import decide_packet
+from repacket_packets.plan import Defect, Plan, Question
+from repacket_packets.policy import Policy
+from repacket_packets.rules.criteria import split_list
+from repacket_packets.scope import ScopeModel, judge_scope
+from repacket_packets.task import Task
+from repacket_packets.values import texts
+
+_DEFAULT_POLICY = Policy()
+_OFFLINE = Context()
+_UNFILED = Task(id=0, status="queued")
+
+
+def check_packet(
+    packet: Mapping[str, Any], policy: Policy | None = None, model: ScopeModel | None = None
+) -> Plan:
+    """Judge a packet as a queued task. It may also be a whole task row, or bare criteria."""
+    given, policy = dict(packet), policy or _DEFAULT_POLICY
+    if "payload" not in given and "acceptance" in given:
+        return _criteria_only(given["acceptance"], model)
+    if row := _task_row(given):
+        return decide_packet(row.packet(), row, _OFFLINE, policy, model)
+    return decide_packet(given, _UNFILED, _OFFLINE, policy, model)
+
+
+def _task_row(given: dict[str, Any]) -> Task | None:
+    if "status" not in given:
+        return None
+    columns = {name: value for name, value in given.items() if value is not None}
+    try:
+        return Task.model_validate({"id": given.get("task", 0), **columns})
+    except ValidationError:
+        return None
+
+
+def _criteria_only(acceptance: Any, model: ScopeModel | None) -> Plan:
+    criteria = split_list(acceptance) if isinstance(acceptance, str) else texts(acceptance)
+    return Plan(
+        action="escalate",
+        scope=judge_scope(criteria, model=model).scope,
+        defects=(Defect(kind="missing_field", detail="payload is missing."),),
+        reason="These are criteria with no packet around them, so only their scope was judged.",
+        question=Question(
+            text="Where is the rest? Put the criteria in the payload of a packet.",
+            command="repacket check FILE",
+        ),
+    )

@@ -1,0 +1,1 @@
+"""The rules that find defects and mend them. Nothing here is public."""

@@ -1,0 +1,139 @@
+"""Whether a defect is confirmed. Only the packet and people with write access have a say."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from repacket_packets.issue import Issue
+from repacket_packets.labels import find_label
+from repacket_packets.policy import Policy
+from repacket_packets.prose import own_clauses
+from repacket_packets.values import quoted
+
+Standing = Literal["confirmed", "not reproduced", "unconfirmed", "withdrawn"]
+
+
+class Stance(NamedTuple):
+    standing: Standing
+    shown_by: str
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
+
+
+_NOT = r"(?:not|never|no longer|cannot|unable to|failed to|\w+n['’]t|nobody|no one)"
+_CONFIRMS = _words(
+    r"confirm(?:ed|s|ing)|can confirm|(?:i|we) confirm|verified|reproduc(?:ed|es|ible)|repro['’]?e?d"
+    r"|(?:can|could|able to|managed to) (?:\w+ )?repro(?:duce)?|bisected to|root.caused"
+    r"|root cause (?:is|was|found|identified)|(?:found|identified) the (?:root )?cause"
+    r"|bestätigt|confirmée?|confirmad[oa]|confermat[oa]"
+)
+_WITHDRAWS = _words(
+    r"withdr(?:aw|awn|awing|ew)(?= (?:my|the|this|that|it|by)\b|\W*$)|retract(?:ed|ing)?"
+    r"|false (?:alarm|positive)|not (?:a|an actual|a real) (?:bug|defect|stall)|never ?mind"
+    r"|work(?:s|ing) as (?:intended|designed)|(?:i|we) (?:was|were) (?:wrong|mistaken)"
+    r"|(?:confirmed|verified) (?:as |that it is |it is |it's )?(?:fixed|resolved|gone)"
+    r"|no longer (?:reproduc\w+|happens|occurs)|misdiagnos\w+"
+    r"|(?:is|are|was) (?:the )?(?:expected|intended) behaviou?r"
+)
+_DOUBTS = _words(
+    rf"un(?:confirmed|verified)|{_NOT} (?:\w+ ){{0,3}}?(?:confirm(?:ed)?|verified)"
+    r"|(?:needs?|needing|await(?:s|ing)?|wait(?:s|ing) (?:for|on)|pending|please (?:\w+ ){1,2}?)"
+    r" ?(?:\w+ ){0,3}?(?:repro\w*|confirmation|more (?:info\w*|details))|needs-repro\w*"
+)
+_FAILED = _words(rf"{_NOT} (?:\w+ ){{0,3}}?repro(?:duc\w+)?|unreproducible|no repro\w*")
+# Words before a statement that make it a wish, a condition or its own opposite.
+_UNSAID = _words(
+    rf"{_NOT}|no|none|nothing|neither|if|once|until|unless|when|whether|before|should|must|will"
+    r"|would|may|might|to be|needs?|please|allegedly|supposedly|reportedly|nicht|pas|non|não"
+)
+_HEARSAY = _words(r"reporters?|customers?|users? (?:has |have )?(?:say|said|claim|confirm)\w*")
+_DETAIL = _words(r"cause|hypothes[ie]s|theory|whether|why|mechanism|trigger|locally")
+_DENIED = re.compile(r"\W{0,3}(?:no|false|not yet|unknown|unclear|not known)\W*$", re.IGNORECASE)
+_QUOTATION = re.compile(r'"[^"]{0,400}"|“[^”]{0,400}”')
+_TOPIC = re.compile(
+    r"conf[ie]rm|verif|repro|bisect|cause|bestät|withdr|retract|false|not a|mind|intended|designed"
+    r"|wrong|mistaken|no longer|misdiag|expected|more info|more details",
+    re.IGNORECASE,
+)
+
+_DETAILS = {
+    "the version": re.compile(r"\bv?\d+\.\d+\.\d+\b|\bv\d+\.\d|\b(?:version|commit|build)\W+\w*\d"),
+    "steps to reproduce": re.compile(r"\bsteps\b|\bto reproduce\b|^ {0,3}1[.)] ", re.MULTILINE),
+    "the session id": re.compile(r"\bses_\w{6}|\b[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-"),
+    "logs": re.compile(r"```|~~~|\.log\b|\btraceback\b|\bstack trace\b"),
+}
+
+
+def stance(
+    packet_texts: Iterable[str], issue: Issue | None, labels: Collection[str], policy: Policy
+) -> Stance | None:
+    """The last word: a label of doubt, else the newest comment, the packet, the issue's body."""
+    if label := find_label(labels, policy.unconfirmed_labels):
+        return Stance("unconfirmed", f"the label {quoted(label)}")
+    for comment in reversed(issue.comments if issue else ()):
+        if comment.trusted and not comment.ours and (said := _last_word(comment.body)):
+            return said
+    # A packet's fields have no order, so any outright doubt in them prevails.
+    in_packet = [said for text in packet_texts if (said := _last_word(text))]
+    for standing in ("withdrawn", "unconfirmed", "confirmed", "not reproduced"):
+        if said := next((each for each in in_packet if each.standing == standing), None):
+            return said
+    if label := find_label(labels, policy.confirmed_labels):
+        return Stance("confirmed", f"the label {quoted(label)}")
+    return _last_word(issue.body) if issue and issue.trusted else None
+
+
+def _last_word(markdown: str) -> Stance | None:
+    """A code read confirms a defect even where nobody could reproduce it."""
+    said = list(_stances(markdown)) if _TOPIC.search(markdown) else []
+    firm = [each for each in said if each.standing != "not reproduced"]
+    return (firm or said)[-1] if said else None
+
+
+def _stances(markdown: str) -> Iterator[Stance]:
+    for clause in own_clauses(markdown):
+        if _TOPIC.search(clause) and (standing := _standing(_QUOTATION.sub("", clause))):
+            yield Stance(standing, quoted(clause))
+
+
+def _standing(clause: str) -> Standing | None:
+    if _asserted(_WITHDRAWS, clause):
+        return "withdrawn"
+    if _DOUBTS.search(clause) and not _DETAIL.search(clause):
+        return "unconfirmed"
+    if _asserted(_CONFIRMS, clause) and not _HEARSAY.search(clause):
+        return "confirmed"
+    return "not reproduced" if _FAILED.search(clause) else None
+
+
+def _asserted(statement: re.Pattern[str], clause: str) -> bool:
+    found = statement.search(clause)
+    return bool(
+        found
+        and not clause.endswith("?")
+        and not _UNSAID.search(clause, 0, found.start())
+        and not _DENIED.match(clause[found.end() : found.end() + 40])
+    )
+
+
+def missing_details(packet_texts: Iterable[str], issue: Issue | None) -> list[str]:
+    """What a reproduction needs and nobody has given. Anyone may supply these."""
+    texts = list(packet_texts)
+    if issue:
+        texts += issue.title, issue.body, *(c.body for c in issue.comments if not c.ours)
+    # Asking for a thing is not giving it.
+    told = "\n".join(
+        line
+        for text in texts
+        for line in text.lower().splitlines()
+        if not re.search(r"\b(?:please|needs?|no|missing|without|awaiting|waiting)\b|\?$", line)
+        or re.search(r"\d", line)
+    )
+    about_sessions = any("session" in text.lower() for text in texts)
+    return [
+        name
+        for name, given in _DETAILS.items()
+        if not given.search(told) and (about_sessions or name != "the session id")
+    ]

@@ -1,0 +1,217 @@
+"""`misplaced_field`: the content is there, under another name or in another shape."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from repacket_packets.rules.criteria import split_list
+from repacket_packets.rules.identity import issue_url
+from repacket_packets.rules.review import Review
+from repacket_packets.validator import NEVER_NULL, has_other_identity
+from repacket_packets.values import at, is_blank, whole_number
+
+# Where else a feeder may have put a field. The stray copy stays, as any unknown field does.
+_OTHER_PLACES = {
+    "title": ("payload.title",),
+    "priority": ("payload.priority",),
+    "dedupe_key": ("payload.dedupe_key",),
+    "payload.kind": ("kind",),
+    "payload.repo": ("repo", "payload.repository"),
+    "payload.acceptance": ("payload.acceptance_criteria", "payload.criteria", "acceptance"),
+    "payload.tests": ("payload.test",),
+    "payload.timebox_minutes": ("payload.timebox",),
+    "payload.scope.include": ("payload.include",),
+    "payload.scope.exclude": ("payload.exclude",),
+    "payload.risk.level": ("payload.risk_level",),
+    "payload.issue.number": ("payload.issue_number",),
+}
+
+
+def reshape(review: Review) -> None:
+    """Put the draft's fields in the fleet's shape, wherever that loses nothing."""
+    _unwrap_payload(review)
+    review.edit()
+    _drop_empty_options(review)
+    _find_pulls(review)
+    found = _reshape_each(review)
+    for path, places in _OTHER_PLACES.items():
+        source = next((place for place in places if not is_blank(_get(review, place))), None)
+        if source and is_blank(_get(review, path)) and put(review, path, _get(review, source)):
+            review.mended("misplaced_field", f"{_short(path)} was filed as {source}.")
+    found += _reshape_each(review)
+    if found:
+        names = ", ".join(dict.fromkeys(map(_short, found)))
+        review.mended("misplaced_field", f"The content of {names} had the wrong shape.")
+
+
+def put(review: Review, path: str, value: Any) -> bool:
+    """Set a field of the draft, unless something that is no object stands in the way."""
+    *parents, name = path.split(".")
+    holder = review.packet
+    for parent in parents:
+        if is_blank(holder.get(parent)) and not isinstance(holder.get(parent), dict):
+            holder[parent] = {}
+        holder = holder[parent]
+        if not isinstance(holder, dict):
+            return False
+    holder[name] = value
+    return True
+
+
+def _get(review: Review, path: str) -> Any:
+    return at(review.packet, *path.split("."))
+
+
+def _short(path: str) -> str:
+    return path.removeprefix("payload.")
+
+
+def _unwrap_payload(review: Review) -> None:
+    if isinstance(text := review.packet.get("payload"), str):
+        try:
+            payload = json.loads(text)
+        except (ValueError, RecursionError):
+            return
+        if isinstance(payload, dict):
+            review.payload = payload
+            review.mended("misplaced_field", "The payload was a string of JSON.")
+
+
+def _drop_empty_options(review: Review) -> None:
+    empty = [name for name in NEVER_NULL if review.payload.get(name, ...) is None]
+    for name in empty:
+        del review.payload[name]
+    for name in ("body", "not_before"):
+        if isinstance(text := review.packet.get(name), str) and not text.strip():
+            del review.packet[name]
+            empty.append(name)
+    if empty:
+        review.mended("misplaced_field", f"{', '.join(empty)} must be left out when empty.")
+
+
+def _find_pulls(review: Review) -> None:
+    """`pr` is only an unknown field, unless the packet needs `prs` and lacks it."""
+    payload, key = review.payload, str(review.packet.get("dedupe_key"))
+    kind = review.policy.kinds.get(review.policy.spell_kind(review.kind) or "")
+    needed = (
+        ":pr:" in key
+        or (kind is not None and kind.families[0].startswith("pr"))
+        or not (payload.get("issue") or has_other_identity(payload))
+    )
+    source = next((name for name in ("pr", "pr_number", "pull_request") if payload.get(name)), None)
+    if needed and source and is_blank(payload.get("prs")):
+        payload["prs"] = _pulls(payload[source])
+        review.mended("misplaced_field", f"The pull request was under {source}, and not prs.")
+
+
+def _reshape_each(review: Review) -> list[str]:
+    changed = []
+    for path, shape in _SHAPES.items():
+        if not is_blank(old := _get(review, path)):
+            new = shape(old)
+            if new is not old and (type(new) is not type(old) or new != old or shape is _pulls):
+                put(review, path, new)
+                changed.append(path)
+    return changed
+
+
+def _number(value: Any) -> Any:
+    return value if (number := whole_number(value)) is None else number
+
+
+def _trimmed(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else value
+
+
+def _level(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _paragraph(value: Any) -> Any:
+    is_lines = isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return "\n".join(value) if is_lines else value
+
+
+def _lines(value: Any) -> Any:
+    if isinstance(value, str):
+        return split_list(value)
+    if not isinstance(value, list):
+        return value
+    rows = (item if isinstance(item, list) else [item] for item in value)
+    return [item for row in rows for item in row if item is not None]
+
+
+def _notes(value: Any) -> Any:
+    """Lines that are only read, so an object loses nothing when it is written out as JSON."""
+    items = _lines(value) if isinstance(value, str | list) else [value]
+    try:
+        return [
+            item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
+            for item in items
+        ]
+    except (TypeError, ValueError, RecursionError):
+        return value
+
+
+def _flags(value: Any) -> Any:
+    if isinstance(value, str):
+        return [flag.strip() for flag in value.split(",") if flag.strip()]
+    return _lines(value)
+
+
+def _issue(value: Any) -> Any:
+    if isinstance(value, str) and (ref := issue_url(value)):
+        return {"number": ref.number, "url": value}
+    return value if (number := whole_number(value)) is None else {"number": number}
+
+
+def _pulls(value: Any) -> Any:
+    pulls = value if isinstance(value, list) else [value]
+    if pulls is value and all(type(at(pull, "number")) is int for pull in pulls):
+        return value
+    blocks = [pull if isinstance(pull, dict) else _issue(pull) for pull in pulls]
+    numbers = [whole_number(at(block, "number")) for block in blocks]
+    if None in numbers:
+        return value
+    return [{**block, "number": number} for block, number in zip(blocks, numbers, strict=True)]
+
+
+def _risk(value: Any) -> Any:
+    return {"level": value, "flags": []} if isinstance(value, str) else value
+
+
+def _stamp(value: Any) -> Any:
+    return {"basis": value} if isinstance(value, str) else value
+
+
+_SHAPES: dict[str, Callable[[Any], Any]] = {
+    "priority": _number,
+    "max_attempts": _number,
+    "payload.repo": _trimmed,
+    "payload.problem": _paragraph,
+    "payload.priority_reason": _paragraph,
+    "payload.evidence": _notes,
+    "payload.context_refs": _notes,
+    "payload.acceptance": _lines,
+    "payload.tests": _lines,
+    "payload.scope.include": _lines,
+    "payload.scope.exclude": _lines,
+    "payload.risk": _risk,
+    "payload.risk.level": _level,
+    "payload.risk.flags": _flags,
+    "payload.dedupe": _stamp,
+    "payload.issue": _issue,
+    "payload.issue.number": _number,
+    "payload.prs": _pulls,
+    "payload.source.pr": _number,
+    "payload.set.origin_issue": _number,
+    "payload.timebox_minutes": _number,
+    "payload.required_budget_minutes": _number,
+    "payload.max_attempts": _number,
+    "payload.slice.parent_issue": _number,
+    "payload.slice.number": _number,
+    "payload.slice.owned_paths": _lines,
+    "payload.review.gap_list": _lines,
+    "payload.review.pass": _number,
+    "payload.review.pass_cap": _number,
+}
