@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from repacket.errors import BadInput, Refused, Unavailable
 from repacket.tracker.base import RepoAccess, Unknown, has_marker, is_owner
-from repacket.tracker.issue_file import FilePull, IssueFile
+from repacket.tracker.issue_file import FilePull, IssueFile, Post, key_in
 from repacket_packets.issue import ClosingPull, Comment, Issue, IssueRef
 from repacket_packets.plan import LabelChange
 
@@ -48,12 +48,14 @@ class FolderTracker:
         with self._editing(issue.ref) as (raw, file):
             if file.locked:
                 raise Refused(f"{issue.ref} is locked. Unlock it to let repacket comment.")
-            comments = raw["comments"] = raw.get("comments") or []
+            key = key_in(raw, "comments")
+            comments = raw[key] = raw.get(key) or []
             places = _places(file, comment_id) or [
                 place for place, comment in enumerate(file.comments) if comment.ours
             ]
             if places:
-                comments[places[0]]["body"] = body
+                edited = comments[places[0]]
+                edited[key_in(edited, "body")] = body
                 return file.comments[places[0]].id
             comments.append(created := _new_comment(body))
             return str(created["id"])
@@ -61,13 +63,13 @@ class FolderTracker:
     def delete_comment(self, issue: Issue, comment_id: str) -> None:
         with self._editing(issue.ref) as (raw, file):
             if places := _places(file, comment_id):
-                del raw["comments"][places[-1]]
+                del raw[key_in(raw, "comments")][places[-1]]
 
     def change_labels(self, issue: Issue, change: LabelChange) -> None:
         add = {name.casefold(): name for name in change.add}
         remove = {name.casefold() for name in change.remove} - add.keys()
         with self._editing(issue.ref) as (raw, file):
-            before = raw.get("labels") or []
+            before = raw.get(key_in(raw, "labels")) or []
             names = [label.name.casefold() for label in file.labels]
             as_strings = any(isinstance(label, str) for label in before)
             after = [label for label, name in zip(before, names, strict=True) if name not in remove]
@@ -75,7 +77,7 @@ class FolderTracker:
                 n if as_strings else {"name": n} for key, n in add.items() if key not in names
             ]
             if after != before:
-                raw["labels"] = after
+                raw[key_in(raw, "labels")] = after
 
     def count_writes(self, times: Iterable[float]) -> None:
         """A folder has no limit on writes."""
@@ -100,14 +102,16 @@ class FolderTracker:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise Refused(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB.")
             raw = json.loads(path.read_bytes())
+            if not isinstance(raw, dict):
+                raise Refused(f"{path} is not an issue: it must hold one JSON object.")
             file = IssueFile.model_validate(raw)
         except OSError as error:
             raise Refused(f"{ref} cannot be read from {path}: {error.strerror}.") from None
         except ValidationError as error:
             first = error.errors()[0]
-            where = ".".join(map(str, first["loc"]))
-            problem = f"{where}: {first['msg']}" if where else "it must hold one JSON object"
-            raise Refused(f"{path} is not an issue: {problem}.") from None
+            where = ".".join(map(str, first["loc"])) or "its object"
+            problem = first["msg"].removeprefix("Value error, ")
+            raise Refused(f"{path} is not an issue, at {where}: {problem}.") from None
         except (ValueError, RecursionError) as error:
             raise Refused(f"{path} is not valid JSON: {error}.") from None
         holds = file.linked or IssueRef(ref.repo, file.number or ref.number)
@@ -120,9 +124,10 @@ class FolderTracker:
         # gh gives no association for the issue's own author, but does for their comments.
         writers = {c.author.login.casefold() for c in file.comments if c.by_writer} - {""}
 
-        def trusted(login: str, association: str, by_writer: bool) -> bool:
-            if association:
-                return by_writer
+        def trusted(post: Post) -> bool:
+            if post.author_association:
+                return post.by_writer
+            login = post.author.login
             return login.casefold() in writers or is_owner(login, ref.repo)
 
         comments = tuple(
@@ -130,7 +135,7 @@ class FolderTracker:
                 id=c.id,
                 body=c.body,
                 author=c.author.login,
-                trusted=trusted(c.author.login, c.author_association, c.by_writer),
+                trusted=trusted(c),
                 ours=c.ours,
                 created_at=c.created_at,
             )
@@ -143,7 +148,7 @@ class FolderTracker:
             state=file.known_state or "open",
             labels=frozenset(label.name for label in file.labels),
             author=file.author.login,
-            trusted=trusted(file.author.login, file.author_association, file.by_writer),
+            trusted=trusted(file),
             created_at=file.created_at,
             comments=comments,
             closing_pulls=tuple(self._closing_pull(ref, pull) for pull in file.pulls),

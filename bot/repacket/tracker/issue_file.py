@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any, ClassVar
 
 from pydantic import (
@@ -33,9 +34,33 @@ class _Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_typed(cls, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: item for key, item in value.items() if item not in (None, "")}
-        return {cls.shorthand: value} if cls.shorthand else value
+        if not isinstance(value, dict):
+            return {cls.shorthand: value} if cls.shorthand else value
+        # Passed over as an unknown field, "Labels" would hide a hard stop.
+        known = _field_names(cls)
+        fields = {}
+        for key, item in value.items():
+            if name := known.get(_plain(key)):
+                if name in fields:
+                    raise ValueError(f"{name} is given twice, once as {key}")
+                fields[name] = item
+        return {name: item for name, item in fields.items() if item not in (None, "")}
+
+
+def key_in(raw: dict[str, Any], name: str) -> str:
+    """The file's own spelling of a field."""
+    return next((key for key in raw if _plain(key) == name), name)
+
+
+def _plain(key: str) -> str:
+    return key.strip().replace("_", "").lower()
+
+
+@cache
+def _field_names(model: type[BaseModel]) -> dict[str, str]:
+    return {
+        _plain(field.alias): field.alias for field in model.model_fields.values() if field.alias
+    }
 
 
 class Label(_Part):
@@ -50,7 +75,7 @@ class _Author(_Part):
     login: Word = ""
 
 
-class _Post(_Part):
+class Post(_Part):
     body: str = ""
     author: _Author = _Author()
     author_association: Word = ""
@@ -61,7 +86,7 @@ class _Post(_Part):
         return self.author_association.upper() in WRITER_ASSOCIATIONS
 
 
-class FileComment(_Post):
+class FileComment(Post):
     shorthand = "body"
 
     id: str = ""
@@ -99,8 +124,6 @@ class _Repository(_Part):
 
 
 class FilePull(_Numbered):
-    shorthand = "number"
-
     repository: _Repository = _Repository()
 
     def ref(self, default_repo: str) -> IssueRef:
@@ -113,13 +136,21 @@ class FilePull(_Numbered):
         return IssueRef(repo if "/" in repo else default_repo, self.number)
 
 
-class IssueFile(_Post, _Numbered):
+def _bare_pull(value: Any) -> Any:
+    if isinstance(value, int | str):
+        return {"url": value} if "/" in str(value) else {"number": str(value).lstrip("#")}
+    return value
+
+
+class IssueFile(Post, _Numbered):
     id: str = ""
     title: str = ""
     locked: bool = False
     labels: list[Label] = []
     comments: list[FileComment] = []
-    pulls: list[FilePull] = Field([], alias="closedByPullRequestsReferences")
+    pulls: list[Annotated[FilePull, BeforeValidator(_bare_pull)]] = Field(
+        [], alias="closedByPullRequestsReferences"
+    )
 
     @model_validator(mode="after")
     def _name_comments(self) -> "IssueFile":

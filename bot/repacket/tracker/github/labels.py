@@ -1,6 +1,6 @@
 """Changing labels: one GraphQL request when their ids are known, REST when they are not."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from urllib.parse import quote
 
@@ -21,6 +21,12 @@ class Labels:
         ids = self._ids.setdefault(repo, {})
         for label in labels:
             ids[label["name"].casefold()] = label[id_key]
+
+    def learn_ours(self, repo: str, labels: Sequence[Json | None]) -> None:
+        """Take what the repository has under each of `names`. An id outlives a label's renaming."""
+        for name in self.names:
+            self._ids.get(repo, {}).pop(name.casefold(), None)
+        self.learn(repo, filter(None, labels))
 
     def change(self, issue: Issue, change: LabelChange) -> None:
         try:

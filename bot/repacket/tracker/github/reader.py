@@ -137,8 +137,7 @@ class Reader:
     def _learn(self, repo: Json) -> None:
         name = repo["nameWithOwner"]
         self._trust.learn(name, repo["collaborators"])
-        labels = (repo[f"label{i}"] for i in range(len(self._labels.names)))
-        self._labels.learn(name, filter(None, labels))
+        self._labels.learn_ours(name, [repo[f"label{i}"] for i in range(len(self._labels.names))])
 
     def _issue(self, ref: IssueRef, node: Json) -> Issue:
         labels = node["labels"]["nodes"]
