@@ -1,4 +1,4 @@
-"""Settings: flags, then REPACKET_* variables, then repacket.toml. Secrets never come from a file."""
+"""Settings: flags, then REPACKET_* variables, then repacket.toml. No secret comes from a file."""
 
 import os
 import re

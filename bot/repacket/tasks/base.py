@@ -75,7 +75,7 @@ class Review:
     task: Task
     fingerprint: str
     facts: str
-    issue: IssueRef | None  # where the issue is now, under its canonical name
+    issue: IssueRef | None  # where the issue is now
     plan: Plan
     deliver: bool = False  # put the issue in the outbox
     relabel: bool = False  # and let that delivery set labels

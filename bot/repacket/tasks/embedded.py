@@ -28,6 +28,11 @@ class EmbeddedQueue(PostgresQueue):
                 f"The embedded queue cannot use {folder}: {error.strerror}. Set REPACKET_HOME."
             ) from None
 
+    def number_from(self, task_id: int) -> None:
+        """Give the next task this id."""
+        with self._connected() as connection:
+            connection.execute("select setval('agent.tasks_id_seq', %s, false)", [task_id])
+
     def block(self, task_id: int, blocker: str) -> None:
         """Claim a task and block it for its packet, as a worker of the fleet would."""
         with self._connected() as connection, connection.transaction():

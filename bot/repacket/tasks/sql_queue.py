@@ -134,7 +134,7 @@ class SqlQueue(ABC):
         return list(map(Delivery.model_validate, due))
 
     def finish_delivery(self, lease: Lease, delivery: Delivery, receipt: Receipt) -> None:
-        entry = {"issue": delivery.issue, "version": delivery.version}
+        entry: dict[str, Any] = {"issue": delivery.issue, "version": delivery.version}
         self._call("finish_delivery", token=lease.token, **entry, **asdict(receipt))
 
     def recent_writes(self) -> list[float]:

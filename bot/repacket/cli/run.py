@@ -1,0 +1,39 @@
+from typing import Any
+
+import click
+
+from repacket.cli.options import dry_run_option, worker_options
+from repacket.cli.output import json_option, progress
+
+
+@click.command("run")
+@worker_options
+@click.option("--time-budget", type=float, metavar="SECONDS", help="End cleanly after this long.")
+@dry_run_option
+@json_option
+@click.pass_context
+def command(context: click.Context, /, dry_run: bool, as_json: bool, **flags: Any) -> None:
+    """Review every task that needs it, then stop.
+
+    The queue is the one that SUPABASE_URL and SUPABASE_KEY name, unless a flag names another.
+
+    \b
+    Examples:
+      repacket run --dry-run
+      repacket run --queue general --store ~/.local/share/opencode/opencode.db
+      repacket run --embedded --issues issues/ --checkout .
+    """
+    from repacket.cli.session import show, stopping_cleanly
+    from repacket.connect import open_worker
+    from repacket.intake import Selection
+    from repacket.settings import load_environment, load_settings
+
+    settings, environment = load_settings(**flags), load_environment()
+    with (
+        open_worker(settings, environment, dry_run=dry_run) as worker,
+        stopping_cleanly(worker),
+        progress("Reviewing") as worker.on_progress,
+    ):
+        events = worker.run(Selection(settings.queues))
+        code = show(events, environment, as_json=as_json, dry_run=dry_run)
+    context.exit(code)

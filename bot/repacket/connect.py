@@ -1,0 +1,111 @@
+"""From settings to a queue, a tracker and a worker. Only the transport in use is imported."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from repacket.errors import BadInput
+from repacket.repos import api_url, github_token, own_repo, server_url
+from repacket.settings import Environment, Settings
+from repacket.tasks.base import TaskQueue
+from repacket.tracker.base import Tracker
+from repacket_packets.labels import managed_labels
+
+if TYPE_CHECKING:
+    from repacket.worker import Worker
+
+
+def open_queue(settings: Settings, environment: Environment) -> TaskQueue:
+    if sum(map(bool, (settings.embedded, settings.database_url, settings.broker_url))) > 1:
+        raise BadInput("Choose one queue: --embedded, --database-url or --broker-url.")
+    if settings.embedded:
+        from repacket.tasks.embedded import EmbeddedQueue
+
+        return EmbeddedQueue(settings.home / "queue", settings.retry)
+    if settings.database_url:
+        from repacket.tasks.postgres import PostgresQueue
+
+        url = settings.database_url.get_secret_value()
+        return PostgresQueue(url, settings.retry, settings.enqueue_function)
+    if settings.broker_url:
+        from repacket.tasks.broker import BrokerQueue
+
+        if not environment.repacket_broker_token:
+            raise BadInput("A broker URL is set, and REPACKET_BROKER_TOKEN is not.")
+        token = environment.repacket_broker_token.get_secret_value()
+        return BrokerQueue(settings.broker_url, token, settings.retry, settings.policy)
+    if environment.supabase_url and environment.supabase_key:
+        from repacket.tasks.supabase import SupabaseQueue
+
+        key = environment.supabase_key.get_secret_value()
+        return SupabaseQueue(
+            environment.supabase_url, key, settings.retry, settings.enqueue_function
+        )
+    if environment.supabase_url or environment.supabase_key:
+        missing = "SUPABASE_KEY" if environment.supabase_url else "SUPABASE_URL"
+        raise BadInput(f"{missing} is not set, or is empty. Supabase takes both a URL and a key.")
+    raise BadInput(
+        "No queue is set. Set SUPABASE_URL and SUPABASE_KEY, or give --database-url, --broker-url, "
+        "or --embedded for a local one to rehearse on."
+    )
+
+
+def open_tracker(settings: Settings, environment: Environment) -> Tracker:
+    policy = settings.policy
+    if settings.issues:
+        from repacket.tracker.folder import FolderTracker
+
+        return FolderTracker(
+            settings.issues, lambda a, b: policy.canonical(a) == policy.canonical(b)
+        )
+    if not (token := github_token(environment)):
+        raise BadInput(
+            "There is no way to the issues. Set GITHUB_TOKEN, log in with `gh auth login`, or "
+            "give --issues DIR to rehearse on a folder."
+        )
+    from repacket.tracker.github import GitHubTracker
+
+    return GitHubTracker(
+        token,
+        api_url(environment),
+        settings.retry,
+        labels=managed_labels(policy),
+        write_limits=settings.write_limits,
+    )
+
+
+def with_allowed_repos(
+    settings: Settings, environment: Environment, named: str | None = None
+) -> Settings:
+    """Unless set, only the repository that we run in, or the one `named` by hand, is allowed."""
+    if settings.policy.allowed_repos is not None or settings.issues:
+        return settings
+    # An Action's inputs are not its operator's word, so there a name allows nothing.
+    repo = environment.github_repository or named or own_repo(environment, settings.checkout)
+    if not repo:
+        raise BadInput(
+            "No repository is allowed yet. List yours in repacket.toml, under [policy], as "
+            'allowed_repos = ["OWNER/REPO"], or run repacket in a clone of it.'
+        )
+    policy = settings.policy.model_copy(update={"allowed_repos": (repo,)})
+    return settings.model_copy(update={"policy": policy})
+
+
+@contextmanager
+def open_worker(
+    settings: Settings, environment: Environment, *, dry_run: bool = False, repo: str | None = None
+) -> Iterator["Worker"]:
+    from repacket.checkouts import Checkouts
+    from repacket.gather import Gatherer
+    from repacket.scope_model import load_scope_model
+    from repacket.worker import Worker
+
+    with (
+        closing(open_queue(settings, environment)) as queue,
+        closing(open_tracker(settings, environment)) as tracker,
+    ):
+        settings = with_allowed_repos(settings, environment, repo)
+        token = None if settings.issues else github_token(environment)
+        gatherer = Gatherer(settings, Checkouts(settings, server_url(environment), token))
+        model = load_scope_model(settings.home, settings.scope_model_dir)
+        yield Worker(queue, tracker, gatherer, settings, model, dry_run=dry_run)

@@ -1,0 +1,1 @@
+"""The founding case, staged on a throwaway queue, repository and store."""

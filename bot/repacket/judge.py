@@ -1,0 +1,116 @@
+"""From a claimed task to its plan: a quick verdict for all, and a close look at the few."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from repacket.digests import others_comments
+from repacket.gather import Gatherer, is_stall_issue
+from repacket.intake import Case, Selection
+from repacket.repos import repo_names
+from repacket.tasks.base import Background, Record, TaskQueue
+from repacket.tracker.base import Tracker
+from repacket_packets.context import Context, PastChange
+from repacket_packets.decide import decide
+from repacket_packets.plan import Plan
+from repacket_packets.policy import Policy
+from repacket_packets.scope import ScopeModel
+
+
+class Judge:
+    def __init__(
+        self,
+        queue: TaskQueue,
+        tracker: Tracker,
+        gatherer: Gatherer,
+        policy: Policy,
+        model: ScopeModel | None,
+    ) -> None:
+        self._queue = queue
+        self._tracker = tracker
+        self._gatherer = gatherer
+        self._policy = policy
+        self._model = model
+
+    def quickly(self, case: Case, selection: Selection) -> None:
+        """From the packet and the issue's latest state, with no further request."""
+        case.context = Context(
+            issue=case.issue,
+            pulls=case.pulls,
+            peers=case.peers,
+            answer=selection.answer,
+            labels_settled=case.labels_settled,
+            now=datetime.now(UTC),
+        )
+        case.plan = decide(case.task, case.context, self._policy, self._model)
+
+    def needs_close_look(self, case: Case, selection: Selection) -> bool:
+        if selection.by_hand or case.plan.action not in ("keep", "relabel"):
+            return True
+        return not case.plan.silent and is_stall_issue(case.issue)
+
+    def background(self, cases: Sequence[Case]) -> Background:
+        issues = {case.where for case in cases if case.where}
+        return self._queue.background([case.task.id for case in cases], issues, ())
+
+    def closely(self, case: Case, background: Background, selection: Selection) -> None:
+        """With the whole thread, what we did before, and the evidence."""
+        issue = case.issue and self._tracker.complete(case.issue)
+        issue = issue and replace(issue, comments=others_comments(issue))
+        self.again(case, issue=issue, history=_history(case, background.records))
+        if not issue or case.plan.silent:
+            return
+        kept = {item.source: item for where, item in background.evidence if where == case.where}
+        gathered = self._gatherer.gather(
+            issue,
+            case.task,
+            kept.keys(),
+            wanted=selection.by_hand or case.plan.action == "requeue",
+        )
+        case.new_evidence = tuple(item for item in gathered if item != kept.get(item.source))
+        case.evidence = tuple((kept | {item.source: item for item in gathered}).values())
+        if case.evidence:
+            self.again(case, evidence=case.evidence)
+
+    def against_key_holders(self, cases: Sequence[Case]) -> None:
+        """A repair's new key may belong to a task that is done, or filed under another name."""
+        keys = {case.task.id: self._spellings(case.plan) for case in cases if case.plan.repaired}
+        if not keys:
+            return
+        holders = self._queue.background((), (), set().union(*keys.values())).holders
+        for case in cases:
+            known = {case.task.id, *(peer.id for peer in case.peers)}
+            wanted = keys.get(case.task.id, ())
+            if more := [h for h in holders if h.dedupe_key in wanted and h.id not in known]:
+                self.again(case, peers=[*case.peers, *more])
+
+    def again(self, case: Case, **learnt: Any) -> None:
+        case.context = replace(case.context, **learnt)
+        case.plan = decide(case.task, case.context, self._policy, self._model)
+
+    def _spellings(self, plan: Plan) -> set[str]:
+        assert plan.repaired
+        key, repo = plan.repaired["dedupe_key"], plan.repaired["payload"]["repo"]
+        return {key.replace(repo, name) for name in repo_names(repo, self._policy)}
+
+
+def _history(case: Case, records: Iterable[Record]) -> list[PastChange]:
+    changes = []
+    for record in records:
+        ours = case.task.id in (record.before.id, record.successor)
+        if not (ours or (case.where and record.issue == case.where)):
+            continue
+        past = PastChange(
+            record.before.id,
+            "answer",
+            record.before.packet(),
+            record.successor,
+            record.answer,
+            record.undone,
+        )
+        if record.plan.action in ("requeue", "retire"):
+            changes.append(replace(past, action=record.plan.action))
+        elif record.answer:
+            changes.append(past)
+    return changes

@@ -1,0 +1,21 @@
+"""A task's result, for a terminal."""
+
+import click
+
+from repacket.report.text import quote
+from repacket.report.verdict import verdict_lines
+from repacket.results import Result
+
+
+def result_lines(result: Result) -> list[str]:
+    task = f"task {result.task}" if result.task else None
+    heading = ", ".join(str(part) for part in (task, result.issue) if part)
+    if result.fate == "failed":
+        why = quote(f"{heading}: left as it is: {result.why}", "terminal")
+        return [f"{click.style('failed', fg='red', bold=True)} {why}"]
+    notes = [f"{item.source}: {item.summary}" for item in result.evidence]
+    if result.successor:
+        notes.append(f"queued as task {result.successor}")
+    if not result.stands:
+        notes.append(f"not applied: {result.why}")
+    return [*verdict_lines(heading, result.plan), *(f"  {quote(n, 'terminal')}" for n in notes)]

@@ -1,0 +1,261 @@
+"""One run: claim, gather, decide, commit, deliver."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from repacket.brake import BRAKED, REPAIRS, Brake
+from repacket.deliver import Courier
+from repacket.errors import RepacketError
+from repacket.gather import Gatherer
+from repacket.intake import Batch, Case, Fetched, Intake, Selection
+from repacket.judge import Judge
+from repacket.results import Event, Fate, Notice, Result
+from repacket.settings import Settings
+from repacket.tasks.base import Approval, Lease, Outcome, Review, TaskQueue
+from repacket.tracker.base import Tracker
+from repacket_packets import stall_text
+from repacket_packets.decide import RULES_VERSION
+from repacket_packets.scope import ScopeModel
+
+log = logging.getLogger(__name__)
+
+Groups = Sequence[Sequence[int]]
+
+_PAGE = 500  # tasks that are claimed at once
+_CHUNK = 50  # tasks that are looked at closely between two commits
+_FRESH_SECONDS = 10  # an issue that was read longer ago is read again before a change
+_ROUNDS = 3  # of reviewing an issue's tasks again because one of them changed
+
+
+class Worker:
+    def __init__(
+        self,
+        queue: TaskQueue,
+        tracker: Tracker,
+        gatherer: Gatherer,
+        settings: Settings,
+        model: ScopeModel | None = None,
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        self.queue = queue
+        self.tracker = tracker
+        self.gatherer = gatherer
+        self.settings = settings
+        self.model = model
+        self.dry_run = dry_run
+        self.should_stop: Callable[[], bool] = lambda: False
+        self.on_progress: Callable[[int, int], None] = lambda done, total: None
+        rules = f"{RULES_VERSION} {stall_text.VERSION} {getattr(model, 'name', None)}"
+        self.intake = Intake(queue, tracker, settings.policy, rules, dry_run=dry_run)
+        self.judge = Judge(queue, tracker, gatherer, settings.policy, model)
+        self.courier = Courier(queue, tracker, self.intake, settings)
+        self._brake = Brake(settings.brake, settings.max_repairs)
+
+    def run(self, selection: Selection, known: Fetched | None = None) -> Iterator[Event]:
+        """Review what is due, then empty the outbox. `known` are issues that were just read.
+
+        A run over named tasks shares the brake and the repair limit of the last whole run.
+        """
+        yield from self.review(selection, known or {})
+        if not self.dry_run:
+            yield from self.courier.deliver(should_stop=self.should_stop)
+
+    def review(self, selection: Selection, known: Fetched) -> Iterator[Event]:
+        if selection.ids is None:
+            self._brake = Brake(self.settings.brake, self.settings.max_repairs)
+            self.gatherer.refresh()
+        if not self.dry_run:
+            self.queue.tidy()
+        survey = self.queue.survey(selection.queues, ids=selection.ids)
+        self._brake.queue_size = survey.live
+        pages = list(_paged(survey.groups))
+
+        # No task is changed until the brake has seen every verdict.
+        waiting: dict[int, Sequence[int]] = {}
+        for done, page in enumerate(pages):
+            if self.should_stop():
+                yield Notice("Stopped before the end of the queue; the next run takes the rest.")
+                return
+            self.on_progress(done, len(pages))
+            with self._open(page, selection, known) as batch:
+                if len(pages) > 1:
+                    later = [case for case in batch.cases if case.plan.action in BRAKED]
+                    waiting |= {case.task.id: case.group for case in later}
+                    batch.cases = [case for case in batch.cases if case.task.id not in waiting]
+                results = self._settle(batch, selection)
+            yield from results
+        for page in _paged({group[0]: group for group in waiting.values()}.values()):
+            with self._open(page, replace(selection, ids=waiting), known) as batch:
+                results = self._settle(batch, selection)
+            yield from results
+        yield from self.gatherer.notices()
+        yield from self._brake.notices()
+
+    @contextmanager
+    def _open(self, groups: Groups, selection: Selection, known: Fetched) -> Iterator[Batch]:
+        """Claim a batch, with a quick verdict on each task; release what is not committed."""
+        batch = self.intake.take(Lease(self.settings.lease), groups, selection, known)
+        try:
+            for case in batch.cases:
+                try:
+                    self.judge.quickly(case, selection)
+                    self._brake.count(case.task.id, case.plan)
+                except Exception as error:
+                    batch.failures.append(_failure(case, error))
+            failed = {result.task for result in batch.failures}
+            batch.cases = [case for case in batch.cases if case.task.id not in failed]
+            yield batch
+        finally:
+            # The leases run out by themselves if the queue is what failed.
+            with suppress(RepacketError):
+                self.intake.release(batch.lease, batch.uncommitted)
+
+    def _settle(self, batch: Batch, selection: Selection, rounds: int = _ROUNDS) -> list[Result]:
+        results = {result.task: result for result in batch.failures}
+        plain: list[Case] = []
+        close: list[Case] = []
+        for case in batch.cases:
+            (close if self.judge.needs_close_look(case, selection) else plain).append(case)
+        results |= {result.task: result for result in self._commit(batch, plain, selection)}
+        for start in range(0, len(close), _CHUNK):
+            ready, left = self._examine(batch, close[start : start + _CHUNK], selection)
+            committed = self._commit(batch, ready, selection)
+            results |= {result.task: result for result in (*left, *committed)}
+
+        # One task's repair changes what is right for the other tasks of its issue.
+        shaken = {
+            task
+            for case in close
+            if case.peers and (result := results[case.task.id]).action in REPAIRS
+            for task in (result.successor, *(peer.id for peer in case.peers))
+            if task
+        }
+        if shaken and rounds and not self.dry_run:
+            self.intake.release(batch.lease, batch.uncommitted)
+            anew = Selection(selection.queues, shaken)
+            with self._open(self.queue.survey(ids=shaken).groups, anew, {}) as second:
+                for result in self._settle(second, anew, rounds - 1):
+                    first = results.get(result.task)
+                    if result.action != "keep" or (first and first.action not in REPAIRS):
+                        results[result.task] = result
+        return [results[task] for task in sorted(filter(None, results))]
+
+    def _examine(
+        self, batch: Batch, cases: Sequence[Case], selection: Selection
+    ) -> tuple[list[Case], list[Result]]:
+        """The cases whose plans are final and may be applied, and what became of the others."""
+        background = self.judge.background(cases)
+        ready, left = [], []
+        for case in cases:
+            objection = "the run was stopped" if self.should_stop() else None
+            if not (objection := objection or self._brake.objection(case.plan)):
+                try:
+                    self.judge.closely(case, background, selection)
+                except Exception as error:
+                    left.append(_failure(case, error))
+                    continue
+            if objection := objection or self._brake.objection(case.plan):
+                left.append(_result(case, "held", objection))
+            else:
+                self._brake.spend(case.plan)
+                ready.append(case)
+        self.judge.against_key_holders(ready)
+        if not self.dry_run and time.monotonic() - batch.fetched_at > _FRESH_SECONDS:
+            stale = self.intake.changed_since(ready)
+            why = "its issue changed during the review"
+            left += [_result(case, "overtaken", why) for case in ready if case.task.id in stale]
+            ready = [case for case in ready if case.task.id not in stale]
+        return ready, left
+
+    def _commit(self, batch: Batch, cases: Sequence[Case], selection: Selection) -> list[Result]:
+        if self.dry_run:
+            return [_result(case, "planned") for case in cases]
+        results, healthy, notable = [], [], []
+        for case in cases:
+            if case.plan.revisit:
+                results.append(_result(case, "applied"))
+            elif _is_notable(case, selection):
+                notable.append(case)
+            else:
+                glance = case.glance
+                healthy.append(Approval(glance.id, glance.fingerprint, case.facts, case.where))
+                results.append(_result(case, "applied"))
+        self.queue.approve(batch.lease, healthy)
+        batch.uncommitted -= {approval.task for approval in healthy}
+
+        outcomes = self.queue.commit(batch.lease, [_review(case, selection) for case in notable])
+        for case, outcome in zip(notable, outcomes, strict=True):
+            if outcome.state == "refused":
+                outcome = self._under_current_name(batch, case, selection) or outcome
+            if outcome.state == "applied":
+                batch.uncommitted.discard(case.task.id)
+                results.append(replace(_result(case, "applied"), successor=outcome.successor))
+            elif outcome.state == "overtaken":
+                results.append(_result(case, "overtaken", outcome.why))
+            else:
+                results.append(_result(case, "failed", f"the queue refused: {outcome.why}"))
+        return results
+
+    def _under_current_name(self, batch: Batch, case: Case, selection: Selection) -> Outcome | None:
+        """The queue may no longer take packets under a repository's old name."""
+        refused = case.plan
+        self.judge.again(case, repo_refused=True)
+        if case.plan == refused:
+            return None
+        return self.queue.commit(batch.lease, [_review(case, selection)])[0]
+
+
+def _paged(groups: Iterable[Sequence[int]]) -> Iterator[Groups]:
+    page: list[Sequence[int]] = []
+    size = 0
+    for group in groups:
+        page.append(group)
+        if (size := size + len(group)) >= _PAGE:
+            yield page
+            page, size = [], 0
+    if page:
+        yield page
+
+
+def _delivers(case: Case, selection: Selection) -> bool:
+    if not case.where or case.plan.silent:
+        return False
+    withdraws_question = case.glance.reviewed_action == "escalate"
+    news = case.plan.action != "keep" or case.new_evidence or withdraws_question
+    return bool(news or case.glance.undelivered or selection.by_hand)
+
+
+def _is_notable(case: Case, selection: Selection) -> bool:
+    return bool(case.plan.action != "keep" or case.plan.defects or selection.answer) or _delivers(
+        case, selection
+    )
+
+
+def _review(case: Case, selection: Selection) -> Review:
+    deliver = _delivers(case, selection)
+    relabel = deliver and (case.plan.action in REPAIRS or bool(case.plan.labels))
+    facts = case.facts_after_relabel if relabel else case.facts
+    return Review(
+        *(case.task, case.glance.fingerprint, facts, case.where, case.plan),
+        deliver=deliver,
+        relabel=relabel,
+        evidence=case.new_evidence,
+        answer=selection.answer,
+    )
+
+
+def _result(case: Case, fate: Fate, why: str = "") -> Result:
+    issue = case.issue.ref if case.issue else case.task.issue_ref
+    return Result(case.task.id, issue, case.plan, fate, why, evidence=case.evidence)
+
+
+def _failure(case: Case, error: Exception) -> Result:
+    """One task's trouble never stops the others; it stays as it is, for the next run."""
+    if isinstance(error, RepacketError):
+        return _result(case, "failed", str(error))
+    log.debug("review of task %s failed", case.task.id, exc_info=error)
+    return _result(case, "failed", f"repacket hit a bug of its own: {error!r}")
