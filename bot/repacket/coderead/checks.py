@@ -84,19 +84,21 @@ def _not_found(trees: Trees, result: CheckedCitation) -> CheckedCitation:
 def _finish(
     trees: Trees, result: CheckedCitation, fate: Fate, commits: Sequence[Commit]
 ) -> CheckedCitation:
-    status, now, candidates = fate
+    status, now, candidates, note = fate
     if now and status == "intact" and now.start != result.citation.start:
         status = "moved"  # a trace's line, found by its text
     if now and result.citation.end is None and now.start == now.end:
         now = now._replace(end=None)
-    result = replace(result, status=status, now=now, candidates=candidates)
+    result = replace(
+        result, status=status, now=now, candidates=candidates, note=note or result.note
+    )
     return replace(result, commits=tuple(commits), excerpt=_excerpt(trees, now))
 
 
 def _commits(trees: Trees, fates: Mapping[Cited, Fate]) -> dict[Cited, list[Commit]]:
     """What touched the lines that do not stand unchanged in their file: one log an origin."""
     by_origin: dict[str, dict[Cited, set[str]]] = defaultdict(dict)
-    for cited, (status, now, _) in fates.items():
+    for cited, (status, now, _, _) in fates.items():
         names = {cited.path, trees.at(cited.commit).successor(cited.path) or cited.path}
         if not (status in ("intact", "moved") and now and now.path in names):
             by_origin[cited.commit][cited] = names

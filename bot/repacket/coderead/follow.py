@@ -1,8 +1,10 @@
 """Follow lines from the commit at which they were cited to the target commit."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from heapq import nlargest
 from typing import NamedTuple
 
 from repacket.coderead import matching
@@ -12,7 +14,7 @@ from repacket.coderead.source import Source, weight
 from repacket.coderead.trees import MAX_FILE_BYTES, Trees
 
 _MAX_HOMES = 20  # a line that more changed files hold is boilerplate
-_MAX_CLUES = 6
+_IMPORT = re.compile(r"(?:import|from \S+ import|use|using|require|#include|package)\b")
 
 
 class Cited(NamedTuple):
@@ -27,6 +29,7 @@ class Fate(NamedTuple):
     status: Status
     now: Place | None = None
     candidates: tuple[Place, ...] = ()
+    note: str = ""
 
 
 def follow(trees: Trees, cited: Iterable[Cited]) -> dict[Cited, Fate]:
@@ -53,11 +56,15 @@ class _Follower:
             return _same(cited, path, span.start)
         if (start := matching.kept_in_place(old, span, new, hunks)) is not None:
             return _same(cited, path, start)
-        copies = matching.copies(old, span, new, needed=matching.CONVINCING)
+        heirs = matching.heirs_in_file(old, span, new, hunks)
         edited = matching.edited_in_place(old, span, new, hunks)
-        if edited and not _outranks(old, span, new, [start for _, start in copies], edited):
-            return Fate("changed", _place(path, edited))
-        return _among(cited, [(path, start) for _, start in copies])
+        # Lines edited in their own block are a better heir than an exact copy in another.
+        in_block = edited and new.scope(edited.start) == old.scope(span.start)
+        if edited and not any(heir.likeness.same_scope or not in_block for heir in heirs):
+            is_same = new.lines[edited.start : edited.stop] == old.lines[span.start : span.stop]
+            note = "the same text, but in code that was rewritten" if is_same else ""
+            return Fate("changed", _place(path, edited), note=note)
+        return _among(cited, [(path, heir.start) for heir in heirs])
 
     def other_homes(self, lost: list[Cited]) -> Mapping[Cited, list[str]]:
         """The changed files that now hold a telling line of each, from one pass over them."""
@@ -79,33 +86,57 @@ class _Follower:
 
     def elsewhere(self, cited: Cited, homes: list[str]) -> Fate:
         then, old, span = self._trees.at(cited.commit), self._old(cited), cited.span
-        later = self._later(cited)
-        copies, remnants = [], []
-        if later and (remnant := matching.remnant(old, span, later[1])):
-            remnants.append(_place(later[0], remnant))
+        lines, own_path = old.lines[span.start : span.stop], then.successor(cited.path)
+        heirs: list[tuple[matching.Likeness, str, int]] = []
+        remnants, is_boilerplate = [], False
         for path in homes:
-            new = self._now.source(path)
-            if not new or path not in then.differing or (later and path == later[0]):
+            if (
+                path == own_path
+                or path not in then.differing
+                or not (new := self._now.source(path))
+            ):
                 continue
             # What the other file held all along is a twin, not the cited code.
             before = then.source(then.predecessor(path))
-            lines = old.lines[span.start : span.stop]
-            if not before or len(before.occurrences(lines)) < len(new.occurrences(lines)):
-                found = matching.copies(old, span, new, needed=matching.CONVINCING)
-                copies += [(score, path, start) for score, start in found]
+            if before and before.occurrences(lines):
+                is_boilerplate = True
+                if len(before.occurrences(lines)) >= len(new.occurrences(lines)):
+                    continue
+            heirs += (
+                (score, path, start)
+                for score, start in matching.copies(old, span, new)
+                if matching.is_heir_abroad(old, span, score)
+            )
             remnant = matching.remnant(old, span, new)
             if remnant and not (before and matching.remnant(old, span, before)):
                 remnants.append(_place(path, remnant))
-        best = max((score.shared_blocks for score, _, _ in copies), default=0)
-        places = [(path, start) for score, path, start in copies if score.shared_blocks == best]
-        if fate := _among(cited, places):
-            return fate
+        if is_boilerplate:
+            heirs = [heir for heir in heirs if heir[0].same_scope and heir[0].shared_blocks]
+            remnants = []
+        best = max((score.shared_blocks for score, _, _ in heirs), default=0)
+        places = [(path, start) for score, path, start in heirs if score.shared_blocks == best]
+        return _among(cited, places) or self._last_traces(cited, remnants)
+
+    def _last_traces(self, cited: Cited, remnants: list[Place]) -> Fate:
+        """With no exact heir: the lines are gone only if nothing could be them."""
+        old, span, later = self._old(cited), cited.span, self._later(cited)
+        if later and (remnant := matching.remnant(old, span, later[1])):
+            remnants = [_place(later[0], remnant)]
         if len(remnants) > 1:
             return Fate("ambiguous", candidates=tuple(remnants))
         if remnants:
             return Fate("changed", remnants[0])
-        if later and (region := matching.rewritten(old, span, later[1], later[2])):
-            return Fate("changed", _place(later[0], region))
+        if not later:
+            return Fate("gone")
+        path, new, hunks = later
+        if region := matching.rewritten(old, span, new, hunks):
+            return Fate("changed", _place(path, region))
+        lines = old.lines[span.start : span.stop]
+        alike = new.occurrences(lines)
+        block_stands = old.scope(span.start) in new.all_scopes
+        is_blank = not matching.own_weight(old, span)
+        if len(alike) >= len(old.occurrences(lines)) or (is_blank and block_stands):
+            return Fate("ambiguous", None, (Place(path),), "too like other lines to be followed")
         return Fate("gone")
 
     def _old(self, cited: Cited) -> Source:
@@ -121,22 +152,14 @@ class _Follower:
         return path, new, self._diff(then.blob(cited.path), self._now.blob(path))
 
 
-def _outranks(old: Source, span: range, new: Source, starts: list[int], edited: range) -> bool:
-    """Whether an exact copy is a better heir than the edited lines at the cited place."""
-    scope = old.scope(span.start)
-    return any(
-        (start < edited.stop and edited.start < start + len(span)) or new.scope(start) == scope
-        for start in starts
-    ) or (bool(starts) and new.scope(edited.start) != scope)
-
-
 def _clues(old: Source, span: range) -> list[bytes]:
-    """The lines to look for in other files: the span's longest, or else its neighbours'."""
-    own = old.lines[span.start : span.stop]
+    """The lines to look for in other files: the span's longest, and its neighbours'."""
+    own = [line for line in old.lines[span.start : span.stop] if weight(line)]
+    if all(_IMPORT.match(line) for line in own):
+        return []  # every file has its own
     around = old.lines[max(span.start - 3, 0) : span.stop + 3]
-    ranked = sorted(own, key=weight, reverse=True)[: _MAX_CLUES - 2]
-    ranked += sorted(around, key=weight, reverse=True)[:2]
-    return [line.encode() for line in ranked if weight(line) >= matching.TELLING]
+    ranked = nlargest(4, own, key=weight) + nlargest(2, around, key=weight)
+    return [line.encode() for line in ranked if weight(line) > 6]
 
 
 def _among(cited: Cited, places: list[tuple[str, int]]) -> Fate | None:

@@ -5,7 +5,6 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,12 +75,11 @@ class Repository:
     def is_shallow(self) -> bool:
         return self.run("rev-parse", "--is-shallow-repository").strip() == b"true"
 
-    def commit_before(self, tip: str, moment: datetime) -> str | None:
-        """Where the branch stood at `moment`. Work that was merged later does not count."""
-        before = f"--min-age={max(int(moment.timestamp()), 0)}"
-        return (
-            decode(self.run("rev-list", "-1", "--first-parent", before, tip, "--")).strip() or None
-        )
+    def timeline(self, tip: str, count: int) -> list[tuple[int, str]]:
+        """The time and id of a branch's own last commits, newest first. A merge is one commit."""
+        listing = self.run("rev-list", f"-{count}", "--first-parent", "--timestamp", tip, "--")
+        rows = map(str.split, decode(listing).splitlines())
+        return [(int(time), commit) for time, commit in rows]
 
     def last_commit_with(self, tip: str, path: str) -> str | None:
         """The last commit that held a file which `tip` lacks."""

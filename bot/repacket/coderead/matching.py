@@ -5,35 +5,45 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from repacket.coderead.hunks import Hunk, carry, touches
-from repacket.coderead.source import Source, weight
+from repacket.coderead.source import Source, block_name, defines, weight
 
 CONTEXT = 8  # lines on each side that may vouch for a match
 TELLING = 12  # the weight of a line that is more than `else:` or `return None`
 CONVINCING = 40  # the weight of matching text that is no coincidence
 SIMILAR = 0.7  # of a line and its edited self
-_MAX_TWINS = 200
+_MAX_PAIRS = 2500  # of identical spans, old by new, that are compared
 _MAX_COMPARED = 300
 
 
 class Likeness(NamedTuple):
     """Ordered: the same enclosing blocks count for more than the same neighbours."""
 
+    same_scope: bool
     shared_blocks: int
-    text: int
+    neighbours: int  # the weight of the lines above and below that agree
+
+
+class Copy(NamedTuple):
+    likeness: Likeness
+    start: int
 
 
 def likeness(old: Source, span: range, new: Source, start: int) -> Likeness:
     """How far the surroundings agree, given that the lines themselves do."""
-    text = sum(map(weight, old.lines[span.start : span.stop][:50]))
+    agreed = set()
     for step, here, there in ((-1, span.start - 1, start - 1), (1, span.stop, start + len(span))):
         for _ in range(CONTEXT):
             inside = 0 <= here < len(old.lines) and 0 <= there < len(new.lines)
             if not inside or old.lines[here] != new.lines[there]:
                 break
-            text += weight(old.lines[here])
+            agreed.add(old.lines[here])
             here, there = here + step, there + step
-    shared = set(old.scope(span.start)) & set(new.scope(start))
-    return Likeness(len(shared), text)
+    then, now = old.scope(span.start), new.scope(start)
+    return Likeness(then == now, len(set(then) & set(now)), sum(map(weight, agreed)))
+
+
+def own_weight(source: Source, span: range) -> int:
+    return sum(map(weight, set(source.lines[span.start : span.stop][:_MAX_COMPARED])))
 
 
 def kept_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> int | None:
@@ -41,28 +51,72 @@ def kept_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) 
     start = carry(hunks, span).start
     if touches(hunks, span) or start >= len(new.lines):
         return None
-    scope = old.scope(span.start)
-    if scope != new.scope(start):
-        return None
-    return start if likeness(old, span, new, start).text >= (1 if scope else TELLING) else None
+    score = likeness(old, span, new, start)
+    if score.same_scope and (score.neighbours >= TELLING or _is_alone(old, span, new)):
+        return start
+    # The block around them was edited, but the file has no other lines like them.
+    lines = old.lines[span.start : span.stop]
+    is_unique = len(old.occurrences(lines)) == len(new.occurrences(lines)) == 1
+    support = own_weight(old, span) + score.neighbours + TELLING * score.shared_blocks
+    return start if is_unique and support >= 2 * TELLING else None
 
 
-def copies(old: Source, span: range, new: Source, *, needed: int) -> list[tuple[Likeness, int]]:
-    """Where the same lines stand in `new`, less those that a twin in `old` accounts for."""
+def _is_alone(old: Source, span: range, new: Source) -> bool:
+    """Whether the lines say something, and occur once in their block, both then and now."""
+    lines, scope = old.lines[span.start : span.stop], old.scope(span.start)
+    return own_weight(old, span) > 0 and all(
+        sum(source.scope(start) == scope for start in source.occurrences(lines)) == 1
+        for source in (old, new)
+    )
+
+
+def copies(old: Source, span: range, new: Source) -> list[Copy]:
+    """Where the same lines stand in `new`, best first, less those that a twin accounts for."""
     lines = old.lines[span.start : span.stop]
     starts, twins = new.occurrences(lines), old.occurrences(lines)
-    if len(starts) > _MAX_TWINS or len(twins) > _MAX_TWINS:
+    if len(starts) * len(twins) > _MAX_PAIRS:
+        scope = old.scope(span.start)
+        starts = [start for start in starts if new.scope(start) == scope]
+        twins = [twin for twin in twins if old.scope(twin) == scope]
+    if len(starts) * len(twins) > _MAX_PAIRS:
         return []
-    scored = sorted(((likeness(old, span, new, start), start) for start in starts), reverse=True)
     others = [range(twin, twin + len(span)) for twin in twins if twin != span.start]
-    scope = old.scope(span.start)
+    found = (Copy(likeness(old, span, new, start), start) for start in starts)
+    return sorted(
+        (c for c in found if all(likeness(old, o, new, c.start) < c.likeness for o in others)),
+        reverse=True,
+    )
+
+
+def heirs_in_file(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> list[Copy]:
+    """The copies in the lines' own file that have the best claim: more than one is a tie."""
+    own, found = own_weight(old, span), copies(old, span, new)
+    by_diff = None if touches(hunks, span) else carry(hunks, span).start
+    if in_scope := [copy for copy in found if copy.likeness.same_scope]:
+        depth = len(set(old.scope(span.start)))
+        if nested := [c for c in found if c.start == by_diff and c.likeness[:2] == (False, depth)]:
+            return in_scope + nested  # wrapped in a new block, with a copy in their old place
+        if _is_alone(old, span, new):
+            return in_scope
+        most = in_scope[0].likeness.neighbours
+        return [copy for copy in in_scope if copy.likeness.neighbours == most >= TELLING]
+    found = [copy for copy in found if own + copy.likeness.neighbours >= CONVINCING]
+    # With the block gone or renamed, the best must beat every other on both counts, and the diff.
     return [
-        (score, start)
-        for score, start in scored
-        if score == scored[0][0]
-        and score.text >= (TELLING if scope and scope == new.scope(start) else needed)
-        and all(likeness(old, twin, new, start) < score for twin in others)
+        copy
+        for copy in found
+        if copy.likeness == found[0].likeness
+        or copy.likeness.neighbours > found[0].likeness.neighbours
+        or copy.start == by_diff
     ]
+
+
+def is_heir_abroad(old: Source, span: range, score: Likeness) -> bool:
+    """Whether a copy in another file is the cited code, where one line alike is no proof."""
+    own = own_weight(old, span)
+    if score.same_scope and (old.scope(span.start) or defines(old.lines[span.start])):
+        return own + score.neighbours >= 10
+    return own + score.neighbours >= CONVINCING
 
 
 def edited_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> range | None:
@@ -118,7 +172,7 @@ def rewritten(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> r
         return None
     scope = old.scope(span.start)
     same_size = len(region) <= 2 * len(span) + 2
-    opens_block = len(span) > 1 and old.lines[span.start] in old.scope(span.start + 1)
-    if opens_block and old.lines[span.start] not in new.positions:
+    first = old.lines[span.start]
+    if len(span) > 1 and defines(first) and (*scope, block_name(first)) not in new.all_scopes:
         return None  # another function in the place of a deleted one
     return region if (scope in new.all_scopes if scope else same_size) else None

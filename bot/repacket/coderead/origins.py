@@ -44,7 +44,7 @@ class Origins:
         self._repository = repository
         self._target = target
         self._find = cache(repository.find_commit)
-        self._before = cache(repository.commit_before)
+        self._timeline = cache(repository.timeline)
         self.shallow = repository.is_shallow()
 
     def given(self, ref: str) -> Origin:
@@ -71,7 +71,7 @@ class Origins:
         tip = tip or self._target
         if written_at is None:
             return Origin(tip, "assumed", "no commit or date was given to follow it from")
-        commit = self._before(tip, written_at.replace(tzinfo=written_at.tzinfo or UTC))
+        commit = self._before(tip, written_at.replace(tzinfo=written_at.tzinfo or UTC).timestamp())
         if commit is None:
             return Origin(
                 None, "missing", SHALLOW if self.shallow else "older than the first commit"
@@ -96,6 +96,16 @@ class Origins:
             if tip := self._find(f"refs/remotes/origin/{ref}") or self._find(f"refs/heads/{ref}"):
                 return None if tip == self._target else self.of_date(written_at, tip), path
         return self._missing(), link.path
+
+    def _before(self, tip: str, moment: float) -> str | None:
+        """Where the branch stood at that moment. Most issues are recent, so look there first."""
+        count = 1000
+        while True:
+            timeline = self._timeline(tip, count)
+            commit = next((commit for time, commit in timeline if time <= moment), None)
+            if commit or len(timeline) < count:
+                return commit
+            count *= 8
 
     def _release(self, version: str) -> str | None:
         number = version.removeprefix("v")

@@ -63,14 +63,14 @@ class CodeReader:
     def _citations(
         self, cited: list[tuple[Parsed, Citation]], locator: Locator
     ) -> Iterator[CheckedCitation]:
-        # Of too many, the thread's first and last matter most: the report, and the latest triage.
-        half = MAX_CITATIONS // 2
-        head, middle, tail = cited[:half], cited[half:-half], cited[half:][-half:]
-        checked = check_citations(self._trees, [locator.locate(*one) for one in head + tail])
-        yield from checked[:half]
+        # Of too many, the first and the last matter most: the report, and the latest triage.
+        opening = sum(passage is cited[0][0] for passage, _ in cited[: MAX_CITATIONS // 2])
+        chosen = [*range(opening), *reversed(range(opening, len(cited)))][:MAX_CITATIONS]
+        located = [locator.locate(*cited[index]) for index in chosen]
+        checked = dict(zip(chosen, check_citations(self._trees, located), strict=True))
         note = f"only {MAX_CITATIONS} citations of a thread are checked"
-        yield from (CheckedCitation(citation, note=note) for _, citation in middle)
-        yield from checked[half:]
+        for index, (_, citation) in enumerate(cited):
+            yield checked.get(index) or CheckedCitation(citation, note=note)
 
     def _claims(self, thread: list[Parsed], locator: Locator) -> Iterator[CheckedClaim]:
         claims = _claims_of(thread)

@@ -6,12 +6,28 @@ from functools import cached_property
 
 _WORD = re.compile(r"\w+")
 _CLOSER = re.compile(r"[)\]}{]|end\b")
+DEFINER = (
+    r"\b(?:def|class|function\*?|fn|fun|func|type|interface|enum|struct|trait|module|record|sub)"
+    r" +(?:\([^()]*\) |self\.)?"
+)
+_DEFINITION = re.compile(rf"(?:\w+ ){{0,4}}?({DEFINER}\w+)")
+_CONSTANT = re.compile(r"(?:\w+ ){0,4}[A-Z][A-Z\d_]{3,}(?: ?=|:)")
 _COMMENT = ("#", "//", "/*", "*")
 
 
 def weight(line: str) -> int:
     """How much a line says: its letters and digits. A blank line or a brace says nothing."""
     return sum(map(len, _WORD.findall(line, 0, 200)))
+
+
+def defines(line: str) -> bool:
+    return bool(_DEFINITION.match(line) or _CONSTANT.match(line))
+
+
+def block_name(opener: str) -> str:
+    """A function is the same block when only its parameters have changed."""
+    definition = _DEFINITION.match(opener)
+    return definition[1] if definition else opener
 
 
 class Source:
@@ -35,7 +51,7 @@ class Source:
         return [start for start in starts if self.lines[start : start + len(lines)] == lines]
 
     def scope(self, index: int) -> tuple[str, ...]:
-        """The lines that open the blocks around a line, outermost first, told by indentation."""
+        """The names of the blocks around a line, outermost first, told by indentation."""
         return self._scopes[index]
 
     @cached_property
@@ -60,5 +76,5 @@ class Source:
                 blocks.pop()
             scopes.append(blocks[-1][1])
             if not closes and len(blocks) < 20:
-                blocks.append((indent, (*blocks[-1][1], line)))
+                blocks.append((indent, (*blocks[-1][1], block_name(line))))
         return scopes

@@ -11,6 +11,7 @@ from repacket.coderead.layout import Layout
 from repacket.coderead.origins import Origin, Origins, nearest
 from repacket.coderead.trees import Trees
 
+MAX_ORIGINS = 40  # commits from which one thread's citations are followed
 _MAX_DUG = 10  # paths to look for in the whole history
 
 
@@ -70,6 +71,7 @@ class Locator:
         self._repos = {repo.lower() for repo in repos}
         self._given = origins.given(cited_at) if cited_at else None
         self._named = cache(origins.named_in)
+        self._followed: set[str] = set()
         self._dug: dict[str, str | None] = {}
         self._paths = {locate.normal_path(c.path) for one in thread for c in one.citations}
 
@@ -88,6 +90,10 @@ class Locator:
             origin, path = self._origins.of_link(citation, passage.written_at)
             meant = replace(citation, path=path)
         origin = origin or self.origin(passage, citation.offset)
+        if origin.commit and len(self._followed) < MAX_ORIGINS:
+            self._followed.add(origin.commit)
+        if origin.commit and origin.commit not in self._followed:
+            origin = Origin(None, origin.basis, f"the thread cites over {MAX_ORIGINS} commits")
         tree = self._trees.at(origin.commit or self._trees.target)
         files = locate.candidates(tree, meant)
         if not files and origin.commit and (other := self._other_origin(origin, meant)):

@@ -11,15 +11,12 @@ from repacket.coderead.claims import Claim
 from repacket.coderead.follow import Cited, follow
 from repacket.coderead.reading import CheckedClaim, Place
 from repacket.coderead.searches import Search
+from repacket.coderead.source import DEFINER
 from repacket.coderead.thread import Located
 from repacket.coderead.trees import Tree, Trees
 
 _MAX_FILES = 100  # that are opened for one claim
 _SHOWN = 3
-_KEYWORD = (
-    r"\b(?:def|class|function\*?|fn|fun|func|const|let|var|val|type|interface|enum|struct|trait"
-    r"|module|define|record|object|sub)\s+(?:\([^()]*\) |mut |self\.)?"
-)
 _DOTTED_NAME = re.compile(r"\w+(?:(?:\.|::|#)\w+)+")
 
 
@@ -143,7 +140,7 @@ def _folder(trees: Trees, tree: Tree, written: str) -> str:
 def _definitions(matches: list[_Match], search: Search) -> list[_Match]:
     name = re.escape(search.terms[0])
     definition = re.compile(
-        rf"{_KEYWORD}{name}(?!\w)"
+        rf"(?:{DEFINER}|\b(?:const|let|let mut|var|val|define) ){name}(?!\w)"
         rf"|^(?!return|await|if|while|else)(?:[\w<>\[\],*&]++ ){{0,5}}\*?{name}"
         rf"(?: ?(?:: [^=]++)?:?=(?!=)|[(<].*\{{$)"
     )
