@@ -95,7 +95,8 @@ class Repository:
                 if entry.startswith("100"):
                     about, _, path = entry.partition("\t")
                     _, _, blob, size = about.split()
-                    files[path] = Blob(blob, int(size))
+                    if size.isdigit():  # a partial clone may lack the blob
+                        files[path] = Blob(blob, int(size))
             self._files = {commit: files}
         return self._files[commit]
 
@@ -115,14 +116,12 @@ class Repository:
             if git.returncode:
                 raise Unavailable(f"git could not read the objects of {self.path}.")
 
-    def head_of(self, blob: str, size: int) -> bytes:
-        """At most `size` bytes of a blob, however large it is."""
+    def head_of(self, blob: str, size: int) -> bytes | None:
+        """At most `size` bytes of a blob, however large it is; None if the clone lacks it."""
         with self._stream("cat-file", "blob", blob) as git:
             assert git.stdout
             data = git.stdout.read(size)
-            if len(data) < size and git.wait():
-                raise Unavailable(f"{self.path} lacks the object {blob}.")
-        return data
+            return None if len(data) < size and git.wait() else data
 
     def grep(
         self,

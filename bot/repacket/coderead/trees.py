@@ -38,9 +38,11 @@ class Trees:
         return folders
 
     def _source(self, blob: str) -> Source | None:
-        """None for a binary or huge file."""
+        """None for a file that is binary, huge, or missing from a partial clone."""
         data = self.repository.head_of(blob, MAX_FILE_BYTES + 1)
-        return None if len(data) > MAX_FILE_BYTES or b"\0" in data[:8000] else Source(decode(data))
+        if data is None or len(data) > MAX_FILE_BYTES or b"\0" in data[:8000]:
+            return None
+        return Source(decode(data))
 
 
 class Tree:
