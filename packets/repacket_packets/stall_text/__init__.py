@@ -4,7 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from repacket_packets.stall_text._ids import session_ids
-from repacket_packets.stall_text._model import is_stall
+from repacket_packets.stall_text._features import MOST_CHARACTERS, features, title_and_blocks
+from repacket_packets.stall_text._first_look import may_report_stall
+from repacket_packets.stall_text._model import (
+    likely_patterns,
+    pattern_names,
+    reports_stall,
+    trained_models,
+)
 from repacket_packets.stall_text._window import time_window
 
 __all__ = ["VERSION", "StallReading", "is_stall", "read_stall", "session_ids"]
@@ -23,7 +30,24 @@ class StallReading:
     window: tuple[datetime, datetime] | None = None
 
 
+def is_stall(title: str, body: str) -> bool:
+    """Whether the author reports that a coding agent's session stopped making progress."""
+    return may_report_stall(f"{title}\n{body}"[:MOST_CHARACTERS]) and reports_stall(
+        features(*title_and_blocks(title, body)), trained_models()
+    )
+
+
 def read_stall(title: str, body: str) -> StallReading:
     """Read an issue. The title may be empty, and stand as the body's first line instead."""
+    stall = is_stall(title, body)
     text = f"{title}\n\n{body}"
-    return StallReading(is_stall(title, body), (), session_ids(text), time_window(text))
+    patterns = _patterns(*title_and_blocks(title, body)) if stall else ()
+    return StallReading(stall, patterns, session_ids(text), time_window(text))
+
+
+def _patterns(title: str, blocks: list[str]) -> tuple[str, ...]:
+    """Those that the author calls by name, or else those that the description suggests."""
+    models = trained_models()
+    said = " ".join([title, *blocks])
+    named = tuple(name for name in pattern_names(models) if name in said)
+    return named or likely_patterns(features(title, blocks), models)

@@ -1,0 +1,139 @@
+"""Fit the models that recognise stall issues, cross-validate them, and write weights.json.
+
+Run as `python packets/training/stall_text/train.py`. The issues beside this file are model-written
+and model-labelled, and a file's name is its label.
+"""
+
+import json
+from collections import Counter
+from itertools import cycle, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from repacket_packets.stall_text._features import Features, features, title_and_blocks
+from repacket_packets.stall_text._model import (
+    BIAS,
+    NO_PATTERN,
+    SUBJECT,
+    SYMPTOM,
+    Models,
+    likely_patterns,
+    reports_stall,
+)
+
+HERE = Path(__file__).parent
+WEIGHTS = HERE.parents[1] / "repacket_packets/stall_text/weights.json"
+STALL = "stalls"
+AGENT_ISSUE = "agent_issues"
+OTHER_SOFTWARE = "other_software"
+ORDINARY = "ordinary"
+
+# Many examples are look-alikes on purpose. Left free, a fit would learn from them that "stuck"
+# speaks against a stall, so each group of concepts may push one way only.
+SUBJECT_SIGNS = {"agent": 1, "elsewhere": -1}
+SYMPTOM_SIGNS = {"symptom": 1, "healthy": -1, "other_matter": -1}
+PATTERN_SIGNS = {"topic": 1, "symptom": 1}
+PENALTY = 0.5
+STEPS = 400
+SMALLEST_WEIGHT = 0.05
+FOLDS = 7
+
+Case = tuple[Features, bool]
+
+
+class Example(NamedTuple):
+    found: Features
+    padded: Features
+    label: str
+    patterns: list[str]
+
+
+def examples() -> list[Example]:
+    """Each issue as written, and again with the length and the asides of a real one."""
+    issues = {
+        label: list(map(json.loads, (HERE / f"{label}.jsonl").read_text("utf-8").splitlines()))
+        for label in (STALL, AGENT_ISSUE, OTHER_SOFTWARE, ORDINARY)
+    }
+    asides = cycle(issue["body"].rpartition("\n\n")[2] for issue in issues[ORDINARY])
+    known = []
+    for label, listed in issues.items():
+        for issue in listed:
+            title, blocks = title_and_blocks(issue["title"], issue["body"])
+            padded = features(title, [*blocks, *islice(asides, 1 + len(known) % 4)])
+            known.append(Example(features(title, blocks), padded, label, issue.get("patterns", [])))
+    return known
+
+
+def train(known: list[Example]) -> Models:
+    def stalls_against(*labels: str) -> list[Case]:
+        return [
+            (found, example.label == STALL)
+            for example in known
+            if example.label in (STALL, *labels)
+            for found in (example.found, example.padded)
+        ]
+
+    models = {
+        SUBJECT: fit(stalls_against(OTHER_SOFTWARE, ORDINARY), SUBJECT_SIGNS),
+        SYMPTOM: fit(stalls_against(AGENT_ISSUE, ORDINARY), SYMPTOM_SIGNS),
+    }
+    stalls = [(e.found, e.patterns or [NO_PATTERN]) for e in known if e.label == STALL]
+    for name in sorted({name for _, names in stalls for name in names}):
+        models[name] = fit([(found, name in names) for found, names in stalls], PATTERN_SIGNS)
+    return models
+
+
+def fit(cases: list[Case], signs: dict[str, int]) -> dict[str, float]:
+    """Ridge logistic regression over the features that occur more than twice."""
+    counts = Counter(name for found, _ in cases for name in found)
+    names = sorted(name for name, count in counts.items() if count > 2)
+    rows = np.array([[found.get(name, 0.0) for name in names] for found, _ in cases])
+    answers = np.array([answer for _, answer in cases], dtype=float)
+    sign = np.array([signs.get(name.split()[0], 0) for name in names])
+    weights, bias = descend(rows, answers, sign)
+    kept = {
+        name: round(float(w), 2)
+        for name, w in zip(names, weights, strict=True)
+        if abs(w) >= SMALLEST_WEIGHT
+    }
+    return {BIAS: round(bias, 2), **kept}
+
+
+def descend(
+    rows: NDArray[np.float64], answers: NDArray[np.float64], sign: NDArray[np.int64]
+) -> tuple[NDArray[np.float64], float]:
+    """Gradient descent with momentum, each weight held to its sign."""
+    mean = rows.mean(axis=0)
+    centred = rows - mean
+    weights = ahead = np.zeros(len(mean))
+    bias = 0.0
+    for _ in range(STEPS):
+        error = 1 / (1 + np.exp(-(centred @ ahead + bias))) - answers
+        stepped = ahead - 2 * (error @ centred + PENALTY * ahead) / len(answers)
+        stepped[stepped * sign < 0] = 0
+        weights, ahead = stepped, stepped + 0.93 * (stepped - weights)
+        bias -= 4 * float(error.mean())
+    return weights, bias - float(mean @ weights)
+
+
+def cross_validate(known: list[Example]) -> str:
+    tally: Counter[str] = Counter()
+    for fold in range(FOLDS):
+        models = train([example for at, example in enumerate(known) if at % FOLDS != fold])
+        for found, _, label, patterns in known[fold::FOLDS]:
+            stall, said_stall = label == STALL, reports_stall(found, models)
+            tally.update(stalls=stall, said=said_stall, right=stall and said_stall)
+            tally.update(pattern=stall and list(likely_patterns(found, models)) == patterns)
+    return (
+        f"{len(known)} issues, {FOLDS} folds: F1 {2 * tally['right'] / (tally['stalls'] + tally['said']):.3f}, "
+        f"first pattern right for {tally['pattern']} of {tally['stalls']} stalls"
+    )
+
+
+if __name__ == "__main__":
+    known = examples()
+    WEIGHTS.write_text(json.dumps(train(known), indent=0, ensure_ascii=False) + "\n", "utf-8")
+    print(cross_validate(known))
