@@ -12,6 +12,7 @@ from repacket_packets.plan import Plan
 
 _SOURCES = {"code": "Code", "store": "Session store", "reporter": "From the reporter"}
 _SECTION = re.compile(r"<!-- repacket:(\w+) -->\n.*?\n<!-- /repacket:\1 -->", re.DOTALL)
+_SHOWN_ELSEWHERE = ("label_drift", "stale_evidence")  # in the labels, and in the evidence
 _FIELDS = {"kind": "kind", "timebox_minutes": "timebox", "repo": "repository"}
 # With three sections of evidence, these keep the comment under GitHub's 65,536 characters.
 _MOST_QUESTIONS = 3
@@ -102,7 +103,8 @@ def _headline(record: Record) -> str:
 
 
 def _what_was_wrong(plan: Plan) -> list[str]:
-    defects = [defect for defect in plan.defects if defect.kind != "label_drift"]
+    defects = [defect for defect in plan.defects if defect.kind not in _SHOWN_ELSEWHERE]
+    defects = defects or list(plan.defects)
     return [f"- **Found:** {quote(d.detail, limit=_LINE)}" for d in defects[:_MOST_DEFECTS]]
 
 

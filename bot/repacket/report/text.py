@@ -8,7 +8,9 @@ Style = Literal["prose", "html", "code", "block", "terminal"]
 _JOINER = "\u2060"  # invisible, and ends a mention, a reference or a marker
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)](?=\s)")
-_AUTOLINK = re.compile(r"[@#]|\bGH(?=-\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)", re.IGNORECASE)
+_AUTOLINK = re.compile(
+    r"[@#]|\bGH(?=-\d)|:(?=//)|(?<!\w):(?=[\w+-]{1,40}:)|\bwww(?=\.)", re.IGNORECASE
+)
 _WORKFLOW_COMMAND = re.compile(r"^(\s*:)(?=:)|(#)(?=#\[)", re.MULTILINE)
 
 

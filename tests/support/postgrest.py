@@ -1,0 +1,112 @@
+"""A stand-in for Supabase's gateway and PostgREST, in front of a real Postgres.
+
+It serves only RPC, in PostgREST's documented request and error formats: each call is one
+transaction under the role that its key stands for.
+"""
+
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import psycopg
+from psycopg import sql
+
+_ROLES = {"service-role-key": "service_role", "anon-key": "anon"}
+_STATUS_BY_CLASS = {"08": 503, "23": 409, "28": 403, "40": 500, "53": 503, "55": 500, "57": 500}
+
+
+class Postgrest:
+    """`faults` holds what happens to the next calls: a (status, body) reply in place of the call,
+    "lose_reply" to drop the connection after it, or None. With `only`, to that function's calls."""
+
+    key = "service-role-key"
+    anon_key = "anon-key"
+
+    def __init__(self, database_url, exposed=("public", "agent", "repacket")):
+        self.database_url = database_url
+        self.exposed = exposed
+        self.calls = []
+        self.faults = []
+        self.only = None
+
+    def __enter__(self):
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.api = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    database = None
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+        if self.database:
+            self.database.close()
+
+    def do_POST(self):
+        api = self.server.api
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        function = self.path.removeprefix("/rest/v1/rpc/")
+        api.calls.append(function)
+        fault = api.faults.pop(0) if api.faults and api.only in (None, function) else None
+        status, reply = fault if isinstance(fault, tuple) else self._answer(api, function, body)
+        if fault == "lose_reply":
+            self.close_connection = True
+            return
+        content = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def _answer(self, api, function, body):
+        role = _ROLES.get(self.headers["apikey"])
+        schema = self.headers.get("Content-Profile", "public")
+        if function == self.path:
+            return 404, {"error": "requested path is invalid"}
+        if not role or self.headers["Authorization"] != f"Bearer {self.headers['apikey']}":
+            return 401, {"message": "Invalid API key", "hint": "Double check your API key."}
+        if schema not in api.exposed:
+            return 406, _error("PGRST106", f"Invalid schema: {schema}")
+        try:
+            return self._call(api, role, schema, function, body)
+        except psycopg.Error as error:
+            if not (code := error.sqlstate):
+                return 503, _error("PGRST001", "Database client error. Retrying the connection.")
+            denied = 401 if role == "anon" else 403
+            status = denied if code == "42501" else _STATUS_BY_CLASS.get(code[:2], 400)
+            return status, _error(code, error.diag.message_primary)
+
+    def _call(self, api, role, schema, function, body):
+        if self.database is None or self.database.closed:
+            self.database = psycopg.connect(api.database_url, autocommit=True)
+        with self.database.transaction():
+            known = self.database.execute(
+                "select from pg_proc f join pg_namespace n on n.oid = pronamespace"
+                " where nspname = %s and proname = %s and proargnames = %s",
+                [schema, function, list(json.loads(body))],
+            )
+            if not known.rowcount:
+                return 404, _error("PGRST202", f"Could not find the function {schema}.{function}")
+            self.database.execute(sql.SQL("set local role {}").format(sql.Identifier(role)))
+            call = sql.SQL("select {}(p => %s::jsonb -> 'p')::text")
+            call = call.format(sql.Identifier(schema, function))
+            return 200, self.database.execute(call, [body.decode()]).fetchone()[0] or "null"
+
+    def log_message(self, *_):
+        pass
+
+
+def _error(code, message):
+    return {"code": code, "message": message, "details": None, "hint": None}
