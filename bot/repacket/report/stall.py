@@ -102,8 +102,8 @@ def _markdown(preface: list[str], notable: list[SessionReport], figures: Figures
     for report in notable[:_MOST_SESSIONS]:
         # Fewer findings rather than no session.
         sizes = range(_MOST_FINDINGS, -1, -1)
-        fitting = (block for most in sizes if len(block := _session(report, most)) < room)
-        if (block := next(fitting, None)) is None:
+        fitting = (text for most in sizes if len(text := _session(report, most)) < room)
+        if not (block := next(fitting, "")):
             break
         blocks.append(block)
         room -= len(block) + 2

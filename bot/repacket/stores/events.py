@@ -139,3 +139,15 @@ def awaits_reply(events: list[Event]) -> bool:
         else:
             return event.ending in ("open", "continues")
     return False
+
+
+def open_calls(events: list[Event]) -> list[Call]:
+    """The calls of the last step that have no result. Earlier ones were given up."""
+    calls: list[Call] = []
+    for event in reversed(events):
+        if isinstance(event, Call):
+            if event.outcome == "open":
+                calls.append(event)
+        elif not isinstance(event, Prompt):  # prompts may queue up behind a step that hangs
+            break
+    return calls[::-1]

@@ -1,59 +1,70 @@
 """What a session's children show of it. Pure."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 
+from repacket.stores.findings import moment
 from repacket.stores.judge import verdict
-from repacket.stores.reports import EARLIEST, SessionReport
+from repacket.stores.reports import EARLIEST, Finding, SessionReport
 from repacket.stores.thresholds import Thresholds
 
 
-def with_children(
-    reports: Iterable[SessionReport], limits: Thresholds, now: datetime
-) -> list[SessionReport]:
-    """One report a session, each with the stalls of its descendants."""
+def one_each(reports: Iterable[SessionReport]) -> dict[str, SessionReport]:
+    """Of two reports on one session, the one that reaches further: files may repeat each other."""
     by_id: dict[str, SessionReport] = {}
-    for report in reports:  # a resumed session's file repeats the start of the one before
+    for report in reports:
         known = by_id.setdefault(report.session, report)
-        by_id[report.session] = max(known, report, key=lambda each: each.last_at or EARLIEST)
+        by_id[report.session] = max(report, known, key=lambda each: each.last_at or EARLIEST)
+    return by_id
+
+
+def with_children(
+    reports: dict[str, SessionReport], limits: Thresholds, now: int
+) -> list[SessionReport]:
+    """Each report, with the stalls of its descendants."""
+    reports = dict(reports)
     children: dict[str | None, list[str]] = {}
-    for report in by_id.values():
-        children.setdefault(report.parent if report.parent in by_id else None, []).append(
-            report.session
-        )
-    downwards = list(children.get(None, ()))
+    for id, report in reports.items():
+        children.setdefault(report.parent if report.parent in reports else None, []).append(id)
+    downwards = children.pop(None, [])
     for id in downwards:
         downwards.extend(children.get(id, ()))
-    recent = now - timedelta(minutes=limits.quiet_minutes)
     for id in reversed(downwards):
         if id in children:
-            by_id[id] = _folded(by_id[id], [by_id[child] for child in children[id]], recent)
-    return list(by_id.values())
+            recent = moment(max(0, now - round(limits.quiet_minutes * 60_000)))
+            reports[id] = _folded(reports[id], [reports[each] for each in children[id]], recent)
+    return list(reports.values())
 
 
 def _folded(
     parent: SessionReport, children: list[SessionReport], recent: datetime
 ) -> SessionReport:
-    inherited = []
-    for child in children:
-        for finding in child.findings:
-            if finding.state != "recovered":
-                went_on = (parent.last_progress_at or EARLIEST) > finding.since
-                state = "background" if went_on and not _waits(parent) else finding.state
-                change = {"child": finding.child or child.session, "state": state}
-                inherited.append(finding.model_copy(update=change))
+    if any(finding.child for finding in parent.findings):
+        return parent  # a saved report, folded when it was made
+    inherited = [
+        _inherited(finding, child, parent)
+        for child in children
+        for finding in child.findings
+        if finding.state != "recovered"
+    ]
     busy = any(
         child.state == "working" or (child.last_at or EARLIEST) > recent for child in children
     )
+    held_up = any(finding.state == "stalled" for finding in inherited)
     findings, otherwise = list(parent.findings), parent.state
-    if "no_terminal_event" in parent.patterns and (
-        busy or any(finding.state == "stalled" for finding in inherited)
-    ):
+    if "no_terminal_event" in parent.patterns and (busy or held_up):
         # The parent is quiet because it waits for a child.
         findings = [finding for finding in findings if finding.pattern != "no_terminal_event"]
         otherwise = "working"
     return parent.model_copy(update=verdict([*findings, *inherited], otherwise))
 
 
-def _waits(parent: SessionReport) -> bool:
-    return any(finding.open_call for finding in parent.findings)
+def _inherited(finding: Finding, child: SessionReport, parent: SessionReport) -> Finding:
+    """A child's stall is its parent's too, unless the parent got on without that child."""
+    progress = parent.last_progress_at or EARLIEST
+    # Of several children sent off together, one may come back after another has stalled.
+    waits = any(
+        own.open_call and own.since <= (child.first_at or EARLIEST) for own in parent.findings
+    )
+    state = "background" if progress > finding.since and not waits else finding.state
+    return finding.model_copy(update={"child": finding.child or child.session, "state": state})

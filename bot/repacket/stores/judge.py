@@ -7,7 +7,7 @@ from repacket.stores.detectors import DETECTORS
 from repacket.stores.detectors.attempts import is_productive
 from repacket.stores.detectors.episode import Episode
 from repacket.stores.detectors.ordering import turns
-from repacket.stores.detectors.waiting import is_at_work, last_activity, open_calls
+from repacket.stores.detectors.waiting import is_at_work, last_activity, running_calls
 from repacket.stores.events import Attempt, Call, Event, Reply, Session, ended
 from repacket.stores.findings import finding, is_success, moment, spend, usages_of
 from repacket.stores.names import safe_id, safe_name, safe_route
@@ -74,7 +74,7 @@ def _sifted(session: Session, episodes: list[Episode], at_work: bool) -> list[Ep
     """Drop what only restates another episode, and what a running call may yet end."""
     if not episodes:
         return episodes
-    running = {call.request for call in open_calls(session)}
+    running = {call.request for call in running_calls(session)}
     kept: list[Episode] = []
     for episode in episodes:
         if not episode.recovered:
@@ -84,7 +84,7 @@ def _sifted(session: Session, episodes: list[Episode], at_work: bool) -> list[Ep
                 continue
             if episode.pattern == "no_terminal_event" and stalls and not running - tried:
                 continue
-            if episode.pattern == "incomplete_stream" and stalls:
+            if episode.pattern == "incomplete_stream" and "empty_completion_loop" in stalls:
                 continue
         kept.append(episode)
     return kept

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from repacket.stores.events import Attempt, Event, Session, is_work
+from repacket.stores.events import Attempt, Call, Event, Reply, Session, is_work
 from repacket.stores.reports import Pattern
 
 T = TypeVar("T")
@@ -43,6 +43,14 @@ def followed_by(items: Sequence[T], item: T, counts: Callable[[T], bool]) -> boo
     return False
 
 
+def work_follows(session: Session, event: Event) -> bool:
+    """An abort or a prompt is no work, and neither are a reply's own calls."""
+    own = event.usage if isinstance(event, Reply) else None
+    return followed_by(
+        session.events, event, lambda e: is_work(e) and not (type(e) is Call and e.usage is own)
+    )
+
+
 def episode(session: Session, pattern: Pattern, run: Sequence[Event], **facts: Any) -> Episode:
-    """A run that the session got out of if work follows it. An abort or a prompt is no work."""
-    return Episode(pattern, run, followed_by(session.events, run[-1], is_work), facts)
+    """A run, which the session got out of if work follows it."""
+    return Episode(pattern, run, work_follows(session, run[-1]), facts)

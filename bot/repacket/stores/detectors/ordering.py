@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from repacket.stores.detectors.episode import Episode, followed_by
-from repacket.stores.events import Call, Prompt, Reply, Session, is_work
+from repacket.stores.detectors.episode import Episode, episode
+from repacket.stores.events import Prompt, Reply, Session
 from repacket.stores.thresholds import Thresholds
 
 # An id holds 48 bits of (milliseconds * 4096 + counter), so only the low 36 bits of the time.
@@ -54,14 +54,10 @@ def skew_ms(prompt: Prompt) -> int | None:
 def id_order_inversion(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
     for turn in turns(session):
         if turn.inverted and len(turn.self_replies) >= limits.self_replies:
-            last = turn.self_replies[-1]
-            recovered = followed_by(
-                session.events,
-                last,
-                lambda e, last=last: is_work(e) and not (type(e) is Call and e.usage is last.usage),  # type: ignore[misc]
+            yield episode(
+                session,
+                "id_order_inversion",
+                turn.self_replies,
+                inverted_pair=(turn.prompt.id, turn.first_reply.id),
+                skew_ms=skew_ms(turn.prompt),
             )
-            facts = {
-                "inverted_pair": (turn.prompt.id, turn.first_reply.id),
-                "skew_ms": skew_ms(turn.prompt),
-            }
-            yield Episode("id_order_inversion", turn.self_replies, recovered, facts)

@@ -27,8 +27,9 @@ def empty_reasoning_loop(session: Session, limits: Thresholds, now: int) -> Iter
     def belongs(event: Event) -> bool | None:
         if type(event) is not Reply or event.called:
             return False
-        chunk = event.ending == "length" and event.said  # of one long answer
-        return None if event.is_blank or chunk or event.ending in _UNFINISHED else True
+        broken = event.ending == "length" or (event.ending == "cut" and not event.usage.output)
+        piece = broken and event.said  # of one answer
+        return None if event.is_blank or piece or event.ending in _UNFINISHED else True
 
     for run in runs(session.events, belongs, limits.idle_turns):
         *before, last = (reply for reply in run if isinstance(reply, Reply))

@@ -3,42 +3,35 @@
 from collections.abc import Iterator
 
 from repacket.stores.detectors.episode import Episode
-from repacket.stores.events import Call, Session, ended
+from repacket.stores.events import Call, Session, ended, open_calls
 from repacket.stores.thresholds import Thresholds
+
+_TAIL = 50  # events; those of one step end in any order
 
 
 def last_activity(session: Session) -> int:
     """A side request, such as a keep-alive, is no sign of life."""
     row = next((row for row in reversed(session.attempts) if row.has_message), None)
-    return max(session.last_at, row.ended if row else 0, *map(ended, session.events[-50:]))
+    return max(session.last_at, row.ended if row else 0, *map(ended, session.events[-_TAIL:]))
 
 
 def is_at_work(session: Session, limits: Thresholds, now: int) -> bool:
     return session.turn_open and now - last_activity(session) < limits.quiet_minutes * 60_000
 
 
-def open_calls(session: Session) -> list[Call]:
-    """The calls of the last step that have no result. Earlier ones were given up."""
-    calls: list[Call] = []
-    for event in reversed(session.events if session.turn_open else ()):
-        if isinstance(event, Call):
-            if event.outcome == "open":
-                calls.append(event)
-        elif calls or hasattr(event, "usage"):  # prompts may queue up behind a step that hangs
-            break
-    return calls[::-1]
+def running_calls(session: Session) -> list[Call]:
+    return open_calls(session.events) if session.turn_open else []
 
 
 def orphan_ask(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
     deadline = now - limits.unanswered_minutes * 60_000
-    if asks := [c for c in open_calls(session) if c.purpose == "ask" and c.at <= deadline]:
+    if asks := [c for c in running_calls(session) if c.purpose == "ask" and c.at <= deadline]:
         yield Episode("orphan_ask", asks)
 
 
 def no_terminal_event(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
     if session.turn_open and session.events and not is_at_work(session, limits, now):
-        calls = open_calls(session)
+        calls = running_calls(session)
         if not any(call.purpose == "ask" for call in calls):
-            yield Episode(
-                "no_terminal_event", calls or session.events[-1:], False, {"open_call": bool(calls)}
-            )
+            records = calls or session.events[-1:]
+            yield Episode("no_terminal_event", records, facts={"open_call": bool(calls)})

@@ -22,7 +22,7 @@ _DENIED = re.compile(
     r"|doesn't want to (?:proceed|take this action)|(?:rejected|denied|blocked) by (?:the )?user"
     r"|permission (?:to use|for this)\b.{0,400}\b(?:has been|was) denied"
     r"|requested permissions? to|requires? (?:explicit )?approval|execution was blocked"
-    r"|rejected by (?:configuration|policy)|blocked by policy|^permission denied: \w+$",
+    r"|(?:rejected|blocked|denied) by (?:configuration|policy)|\bRejected\(|^blocked\b",
     re.IGNORECASE | re.DOTALL,
 )
 _ABORTED = re.compile(
@@ -36,6 +36,8 @@ _TIMING = re.compile(r"(?<![\d.])(?:\d+\.\d+ ?(?:ms|s|secs?|seconds)|\d+ ?ms)\b"
 
 def error_outcome(words: str) -> Outcome:
     """What a tool's error means; most formats tell a denial only by its words."""
+    if words.startswith("Exit code") or "Command exited with code" in words[-40:]:
+        return "failed"  # the words are the command's own
     opening = words[:600].strip()
     if _DENIED.search(opening):
         return "denied"

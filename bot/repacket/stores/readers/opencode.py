@@ -16,14 +16,13 @@ from repacket.stores.events import (
 from repacket.stores.readers.calls import Results, error_outcome, start_call
 from repacket.stores.readers.records import MISSHAPEN, Record
 
-ENDINGS: dict[str, Ending] = {
+_ENDINGS: dict[str, Ending] = {
     "tool-calls": "continues",
     "stop": "stop",
     "length": "length",
     "error": "error",
     "content-filter": "error",
 }
-_ERRORS: dict[str, Ending] = {"MessageAbortedError": "aborted"}
 _RUN_BY_PERSON = "The following tool was executed by the user"
 _NOTHING: Record = {}
 
@@ -49,7 +48,7 @@ def read_export(document: Any) -> Session:
     return reader.finish()
 
 
-def usage_of(info: Record, provider: str | None, model: str | None) -> Usage:
+def _usage(info: Record, provider: str | None, model: str | None) -> Usage:
     tokens = info.get("tokens") or _NOTHING
     cache = tokens.get("cache") or _NOTHING
     return Usage(
@@ -84,6 +83,8 @@ class Messages:
         events = self.session.events
         for part in parts:
             if part["type"] == "compaction":
+                if events and isinstance(last := events[-1], Reply) and last.ending == "cut":
+                    last.ending = "error"  # how a request that overflowed is left
                 events.append(Compaction(id, at, Usage(), manual=part.get("auto") is False))
                 return
             if part.get("synthetic") and part.get("text") == _RUN_BY_PERSON:
@@ -95,7 +96,7 @@ class Messages:
     def _add_reply(self, id: str, info: Record, parts: Iterable[tuple[str, Record]]) -> None:
         events = self.session.events
         at, completed = int(info["time"]["created"]), info["time"].get("completed")
-        usage = usage_of(info, info.get("providerID"), info.get("modelID"))
+        usage = _usage(info, info.get("providerID"), info.get("modelID"))
         reply = Reply(id, at, int(completed or at), usage, "open", prompt=info.get("parentID"))
         calls, finish, unfinished_steps = [], info.get("finish"), 0
         for part_id, part in parts:
@@ -117,10 +118,10 @@ class Messages:
         reply.restarts = max(0, unfinished_steps - (not finish))
         reply.ending = _ending(info, reply, finish, unfinished_steps > 0)
         if info.get("summary") is True:
-            if not events or not isinstance(events[-1], Compaction):
-                events.append(Compaction(id, at, usage))
-            elif isinstance(compaction := events[-1], Compaction):
+            if events and isinstance(compaction := events[-1], Compaction):
                 compaction.usage = usage
+            else:
+                events.append(Compaction(id, at, usage))
             if reply.ending == "stop":
                 return  # a summary is no answer
             reply.said = False
@@ -147,13 +148,14 @@ class Messages:
 
 def _ending(info: Record, reply: Reply, finish: str | None, step_unfinished: bool) -> Ending:
     if error := info.get("error"):
-        return _ERRORS.get(error.get("name"), "error")
+        return "aborted" if error.get("name") == "MessageAbortedError" else "error"
     if "structured" in info:
         return "stop"
-    if finish in ENDINGS:
-        return ENDINGS[finish]
+    if finish in _ENDINGS:
+        return _ENDINGS[finish]
     if not finish and not info["time"].get("completed"):
         return "open"
-    if reply.is_blank and reply.usage.output:
-        return "unrecorded"  # usage comes last, so this stream was whole
+    if reply.usage.output and (reply.called or reply.is_blank):
+        # Usage comes last, so this stream was whole; the provider only gave no reason.
+        return "continues" if reply.called else "unrecorded"
     return "cut" if finish or step_unfinished or reply.is_blank else "unrecorded"

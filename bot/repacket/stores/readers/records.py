@@ -1,6 +1,9 @@
 """What all readers share: JSON, times, and records that cannot be read."""
 
 import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,6 +19,24 @@ MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError, 
 
 class NotAStore(BadInput):
     """The file is sound, but no agent's store. In a folder, such a file is passed over."""
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn whatever goes wrong in reading a store into BadInput. No message quotes the store."""
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(error.strerror or str(error)) from None
+    except sqlite3.Error as error:
+        if "locked" in str(error):
+            raise BadInput("the database is locked by another program; try again") from None
+        if "no such" in str(error):
+            raise BadInput(f"unknown schema ({error})") from None
+        raise BadInput(f"the database cannot be read ({error})") from None
+    except MISSHAPEN as error:
+        cause = f"unknown schema: a record is not of the shape expected ({type(error).__name__})"
+        raise BadInput(cause) from error
 
 
 def parse(text: bytes | str) -> Any:

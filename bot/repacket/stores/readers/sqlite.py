@@ -6,20 +6,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from repacket.errors import BadInput
 from repacket.stores.events import Wanted
 
-MAGIC = b"SQLite format 3\0"
 _LOCK_SECONDS = 2
 
 
 class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
         self.execute = connection.execute
         self.tables = {name for (name,) in self.execute("SELECT name FROM sqlite_master")}
+        self._columns: dict[str, set[str]] = {}
 
     def columns(self, table: str) -> set[str]:
-        return {name for (name,) in self.execute("SELECT name FROM pragma_table_info(?)", (table,))}
+        if table not in self._columns:
+            names = self.execute("SELECT name FROM pragma_table_info(?)", (table,))
+            self._columns[table] = {name for (name,) in names}
+        return self._columns[table]
 
     def select_list(self, table: str, *names: str) -> str:
         """Columns for a SELECT, with NULL for those that this version of the table lacks."""
@@ -33,7 +36,7 @@ class Database:
         try:
             yield
         finally:
-            self.execute("ROLLBACK")
+            self._connection.rollback()
 
 
 @contextmanager
@@ -43,15 +46,8 @@ def open_database(path: Path) -> Iterator[Database]:
     # make one, nothing is writing, and the store is whole in its one file.
     frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
     uri = f"{path.as_uri()}?mode=ro&immutable={int(frozen)}"
-    try:
-        with closing(sqlite3.connect(uri, _LOCK_SECONDS, isolation_level=None, uri=True)) as opened:
-            yield Database(opened)
-    except sqlite3.Error as error:
-        if "locked" in str(error):
-            raise BadInput("the database is locked by another program; try again") from None
-        if "no such" in str(error):
-            raise BadInput(f"unknown schema ({error})") from None
-        raise BadInput(f"the database cannot be read ({error})") from None
+    with closing(sqlite3.connect(uri, _LOCK_SECONDS, isolation_level=None, uri=True)) as opened:
+        yield Database(opened)
 
 
 def families(parents: Mapping[str, str | None], wanted: Wanted) -> Iterator[list[str]]:

@@ -1,0 +1,93 @@
+"""Pi's session files: a tree of entries, of which the branch that ends the file is the session."""
+
+from collections.abc import Iterator
+
+from repacket.stores.events import Ending, Session, Usage, awaits_reply
+from repacket.stores.readers.calls import error_outcome
+from repacket.stores.readers.lines import Lines
+from repacket.stores.readers.records import Record, millis, text_of
+from repacket.stores.readers.transcript import Transcript
+
+_ENDINGS: dict[str, Ending] = {
+    "toolUse": "continues",
+    "stop": "stop",
+    "length": "length",
+    "error": "error",
+    "aborted": "aborted",
+}
+
+
+def recognises(record: Record) -> bool:
+    return record.get("type") == "session" and {"id", "timestamp"} <= record.keys()
+
+
+def read(lines: Lines) -> Iterator[Session]:
+    entries = _Entries()
+    lines.feed(entries.add)
+    if abandoned := _abandoned(entries.parents):
+        entries = _Entries(abandoned)
+        lines.feed(entries.add)
+    session = entries.session
+    session.damaged = lines.damaged
+    session.turn_open = awaits_reply(session.events)
+    yield session
+
+
+def _abandoned(parents: dict[str, str | None]) -> set[str]:
+    rest = dict(parents)
+    entry = next(reversed(rest), None)
+    while entry in rest:
+        entry = rest.pop(entry)
+    # A parent that is not there was on a damaged line; the branch is then unknown.
+    return set(rest) if entry is None else set()
+
+
+class _Entries(Transcript):
+    def __init__(self, abandoned: set[str] | None = None) -> None:
+        super().__init__(Session("", "pi"))
+        self.parents: dict[str, str | None] = {}  # empty in version 1, which has no tree
+        self._abandoned = abandoned or set()
+
+    def add(self, line: str, entry: Record) -> None:
+        kind, id = entry.get("type"), entry.get("id") or line
+        if kind == "session":
+            self.session.id = self.session.id or id
+            return
+        if "parentId" in entry:
+            self.parents[id] = entry["parentId"]
+        if id in self._abandoned:
+            return
+        if kind == "message":
+            self._add_message(id, millis(entry["timestamp"]), entry["message"])
+        elif kind == "compaction":
+            self.compaction(id, millis(entry["timestamp"]))
+        elif kind in ("custom_message", "branch_summary"):
+            self.prompt(id, millis(entry["timestamp"]), by_person=False)
+
+    def _add_message(self, id: str, at: int, message: Record) -> None:
+        if message["role"] == "assistant":
+            self._add_reply(id, at, message)
+        elif message["role"] == "toolResult":
+            content = message.get("content")
+            outcome = error_outcome(text_of(content)) if message.get("isError") else "ok"
+            self.result(message["toolCallId"], at, outcome, content)
+        else:
+            self.prompt(id, at, by_person=message["role"] == "user")
+
+    def _add_reply(self, id: str, at: int, message: Record) -> None:
+        counts = message.get("usage") or {}
+        usage = Usage(
+            message.get("provider"),
+            message.get("model"),
+            sum(counts.get(name) or 0 for name in ("input", "cacheRead", "cacheWrite")),
+            counts.get("output") or 0,
+            (counts.get("cost") or {}).get("total"),
+        )
+        reply = self.reply(id, at, _ENDINGS.get(message.get("stopReason", ""), "unrecorded"), usage)
+        for block in message["content"]:
+            if block["type"] == "text":
+                reply.said |= bool(block["text"].strip())
+            elif block["type"] == "thinking":
+                reply.thought = True
+            elif block["type"] == "toolCall":
+                self.call(reply, block["id"], at, block["name"], block.get("arguments"))
