@@ -9,9 +9,6 @@ from typing import NamedTuple
 
 from repacket_packets.stall_text._words import stems
 
-# The concepts that can stand for the agent itself; the rest of that group only surrounds it.
-AGENT_NAMES = frozenset(["product", "maybe_product", "agent", "model", "session"])
-
 _NEGATIONS = frozenset(stems("not no never without neither nor none zero nothing yet instead"))
 _NEGATION_REACH = 4
 # What follows one of these in a sentence has not happened.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from repacket_packets.prose import own_words
-from repacket_packets.stall_text._concepts import AGENT_NAMES, Concept, concepts_in
+from repacket_packets.stall_text._concepts import Concept, concepts_in
 from repacket_packets.stall_text._words import stems
 
 Features = dict[str, float]
@@ -17,7 +17,7 @@ _MOST_WORDS = 220
 _USUAL_WORDS = 70
 _MOST_TITLE_WORDS = 40
 # Words are many and each is rare, so together they get a fixed share of the say.
-_WORDS_NORM = 4.0
+_WORDS_NORM = 3.2
 _ASKS_FOR_SOMETHING = re.compile(
     r"\W{0,3}(?:add|support|allow|let(?! me)|make|show|expose|provide|introduce|implement|document"
     r"|rename|remove|move|refactor|clarify|improve|enable|notify|warn|bump|feat|feature|proposal|rfc"
@@ -27,6 +27,7 @@ _ASKS_FOR_SOMETHING = re.compile(
 _CHECKBOX = re.compile(r"\[[ xX]\] ")
 _EXPECTATION = re.compile(r"(?:expected|what (?:should|did you expect))[\w ]{0,25}\W{0,3}", re.I)
 _PARTS_OF_THE_PRODUCT = ("display", "input", "setup", "guard", "upkeep")
+_NAMES_OF_AN_AGENT = ("product", "maybe_product", "agent", "model", "session")
 _STUCK = ("stall", "freeze", "loop", "stops")
 
 
@@ -68,7 +69,7 @@ def features(title: str, blocks: list[str]) -> Features:
         found["other_matter asked for in title"] = 1.5
     if _retells_a_step(words):
         found["symptom retold"] = 0.8 * share
-    if "elsewhere" not in groups and any(name in AGENT_NAMES for _, name in concepts):
+    if "elsewhere" not in groups and any(name in _NAMES_OF_AN_AGENT for _, name in concepts):
         found["agent and no other"] = 1.0
     if "symptom" in groups and not groups.keys() & {"healthy", "other_matter"}:
         found["symptom and no other"] = 1.0

@@ -14,7 +14,7 @@ BIAS = "bias"
 # A stall needs both: the subject is a coding agent, and it went nowhere.
 SUBJECT, SYMPTOM = "subject", "symptom"
 NO_PATTERN = "no pattern"
-_STALL_THRESHOLD = 0.42
+_STALL_THRESHOLD = 0.38
 
 
 @cache
@@ -24,6 +24,9 @@ def trained_models() -> Models:
 
 
 def reports_stall(found: Features, models: Models) -> bool:
+    # Wording alone, however like a report's, is not enough.
+    if not any(name.startswith("symptom ") for name in found):
+        return False
     return _chance(found, models[SUBJECT]) * _chance(found, models[SYMPTOM]) >= _STALL_THRESHOLD
 
 
