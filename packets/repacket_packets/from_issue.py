@@ -12,6 +12,7 @@ from repacket_packets.policy import Policy
 from repacket_packets.prose import own_words
 from repacket_packets.rules.confirmation import stance
 from repacket_packets.rules.criteria import issue_criteria
+from repacket_packets.rules.exclusions import STANDARD_EXCLUSION
 from repacket_packets.rules.memory import OURS
 from repacket_packets.rules.shape import nearest_priority
 from repacket_packets.rules.stop_rules import stop_rule
@@ -21,7 +22,8 @@ from repacket_packets.values import one_line, storable, stored_size
 
 _TRIAGE_CRITERIA = (
     "Determine whether the report holds on the default branch",
-    "Report the verdict on the issue, with the likely cause or what is still needed to find it",
+    "Identify the likely cause, or what is still needed to find it",
+    "Post the verdict on the issue",
 )
 _USUAL_PRIORITY = 50
 
@@ -62,7 +64,7 @@ def packet_from_issue(
             if criteria
             else "The verdict cites the code or the logs that it rests on"
         ],
-        "scope": {"include": [str(ref)], "exclude": ["Work beyond the acceptance criteria"]},
+        "scope": {"include": [str(ref)], "exclude": [STANDARD_EXCLUSION]},
         "risk": {"level": "medium" if criteria else "low", "flags": []},
         "priority_reason": f"The issue is labelled {band}." if band else "No priority was given.",
         "timebox_minutes": policy.kinds[kind].timebox,

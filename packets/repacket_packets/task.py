@@ -9,9 +9,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from repacket_packets.context import Peer
 from repacket_packets.issue import IssueRef
 from repacket_packets.models import Payload
-from repacket_packets.values import at, is_repo, whole_number
+from repacket_packets.values import at, is_number, is_repo
 
-_KEY_ISSUE = re.compile(r":issue:([0-9]{1,18})(?![0-9])")
+_DIGITS = re.compile(r"[1-9][0-9]{0,17}")
+_KEY_ISSUE = re.compile(rf":issue:({_DIGITS.pattern})(?::|\Z)")
 
 
 class Task(BaseModel):
@@ -77,7 +78,7 @@ class Task(BaseModel):
             at(place, "blocked_deps") for place in (self.result, self.progress, self.model_extra)
         ):
             return False
-        return self.reason_class == "packet_defect" or self.quarantined
+        return self.reason_class == "packet_defect" if self.reason_class else self.quarantined
 
     @property
     def issue_ref(self) -> IssueRef | None:
@@ -99,10 +100,13 @@ class Task(BaseModel):
 def issue_ref(payload: Any, key: Any) -> IssueRef | None:
     """The issue that a packet is about: the payload's number, or else the key's."""
     repo = at(payload, "repo")
-    number = whole_number(at(payload, "issue", "number"))
-    if number is None and isinstance(key, str) and (found := _KEY_ISSUE.search(key)):
-        number = int(found[1])
-    return IssueRef(repo, number) if number and 0 < number < 2**63 and is_repo(repo) else None
+    number = at(payload, "issue", "number")
+    if isinstance(number, str) and _DIGITS.fullmatch(number):
+        number = int(number)
+    if not is_number(number):
+        found = _KEY_ISSUE.search(key) if isinstance(key, str) else None
+        number = int(found[1]) if found else None
+    return IssueRef(repo, number) if number and is_repo(repo) else None
 
 
 def _is_well_formed(payload: Any) -> bool:

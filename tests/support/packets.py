@@ -15,7 +15,7 @@ FIX_CRITERIA = (
 )
 TRIAGE_CRITERIA = (
     "Determine whether an empty upload still crashes the importer",
-    "Report the likely cause on the issue",
+    "Post the verdict on the issue",
 )
 
 

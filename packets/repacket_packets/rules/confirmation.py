@@ -24,10 +24,10 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 _NOT = r"(?:not|never|no longer|cannot|unable to|failed to|\w+n['’]t|nobody|no one)"
 _CONFIRMS = _words(
-    r"confirm(?:ed|s|ing)|can confirm|(?:i|we) confirm|verified|reproduc(?:ed|es|ible)|repro['’]?e?d"
+    r"confirm(?:ed|s|ing)|(?:i|we|can) confirm|verified|reproduc(?:ed|es|ible)|repro['’]?e?d"
     r"|(?:can|could|able to|managed to) (?:\w+ )?repro(?:duce)?|bisected to|root.caused"
-    r"|root cause (?:is|was|found|identified)|(?:found|identified) the (?:root )?cause"
-    r"|bestätigt|confirmée?|confirmad[oa]|confermat[oa]"
+    r"|root cause(?=: )|root cause (?:is|was|found|identified)"
+    r"|(?:found|identified) the (?:root )?cause|bestätigt|confirmée?|confirmad[oa]|confermat[oa]"
 )
 _WITHDRAWS = _words(
     r"withdr(?:aw|awn|awing|ew)(?= (?:my|the|this|that|it|by)\b|\W*$)|retract(?:ed|ing)?"
@@ -39,18 +39,35 @@ _WITHDRAWS = _words(
 )
 _DOUBTS = _words(
     rf"un(?:confirmed|verified)|{_NOT} (?:\w+ ){{0,3}}?(?:confirm(?:ed)?|verified)"
-    r"|(?:needs?|needing|await(?:s|ing)?|wait(?:s|ing) (?:for|on)|pending|please (?:\w+ ){1,2}?)"
-    r" ?(?:\w+ ){0,3}?(?:repro\w*|confirmation|more (?:info\w*|details))|needs-repro\w*"
+    r"|(?:yet|still|remains|needs?) to be (?:confirmed|verified|reproduced)"
 )
-_FAILED = _words(rf"{_NOT} (?:\w+ ){{0,3}}?repro(?:duc\w+)?|unreproducible|no repro\w*")
+_AWAITS = re.compile(
+    r"\b(?:need(?:s|ing)?|await(?:s|ing)?|wait(?:s|ing)? (?:for|on)|pending|please"
+    r"|(?:can|could) you)[ -](?:\w+ ){0,4}?(?:repro|reproduction|reproducer|confirmation"
+    r"|more (?:info\w*|details)|steps to reproduce)\b",
+    re.IGNORECASE,
+)
+_FAILED = _words(
+    rf"{_NOT} (?:\w+ ){{0,3}}?reproduc(?:e|ed|es|ible)|(?:can['’]?t|cannot|not) repro"
+    r"|unreproducible|no repro(?:duction)?(?! (?:is |was )?(?:needed|required|necessary))"
+)
 # Words before a statement that make it a wish, a condition or its own opposite.
 _UNSAID = _words(
     rf"{_NOT}|no|none|nothing|neither|if|once|until|unless|when|whether|before|should|must|will"
     r"|would|may|might|to be|needs?|please|allegedly|supposedly|reportedly|nicht|pas|non|não"
 )
-_HEARSAY = _words(r"reporters?|customers?|users? (?:has |have )?(?:say|said|claim|confirm)\w*")
-_DETAIL = _words(r"cause|hypothes[ie]s|theory|whether|why|mechanism|trigger|locally")
-_DENIED = re.compile(r"\W{0,3}(?:no|false|not yet|unknown|unclear|not known)\W*$", re.IGNORECASE)
+_NEGATED = _words(rf"{_NOT}|no")
+# What was confirmed is not the defect, or it was confirmed by someone who has no say.
+_BESIDE_THE_POINT = _words(
+    r"reporters?|customers?|users? (?:has |have )?(?:say|said|claim|confirm)\w*"
+    r"|(?:is|still|verified|confirmed|no) open|duplicates?(?! \w)|no (?:duplicate|live task)s?"
+    r"|by (?:a |the )?users?|receipt|likely|probably|possibly|suspected"
+)
+_DETAIL = _words(r"cause|hypothes[ie]s|theory|whether|why|mechanism|trigger|locally|fix|patch")
+_DENIED = re.compile(
+    r"\W{0,3}(?:(?:no|false|not yet)\W*$|(?:still )?(?:unknown|unclear|tbd|not (?:yet )?\w+\W*$))",
+    re.IGNORECASE,
+)
 _QUOTATION = re.compile(r'"[^"]{0,400}"|“[^”]{0,400}”')
 _TOPIC = re.compile(
     r"conf[ie]rm|verif|repro|bisect|cause|bestät|withdr|retract|false|not a|mind|intended|designed"
@@ -103,7 +120,9 @@ def _standing(clause: str) -> Standing | None:
         return "withdrawn"
     if _DOUBTS.search(clause) and not _DETAIL.search(clause):
         return "unconfirmed"
-    if _asserted(_CONFIRMS, clause) and not _HEARSAY.search(clause):
+    if (found := _AWAITS.search(clause)) and not _NEGATED.search(clause, 0, found.start()):
+        return "unconfirmed"
+    if _asserted(_CONFIRMS, clause) and not _BESIDE_THE_POINT.search(clause):
         return "confirmed"
     return "not reproduced" if _FAILED.search(clause) else None
 

@@ -8,6 +8,7 @@ from repacket_packets.prose import own_tokens
 
 _BULLET = re.compile(r"\s*(?:(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]?\]\s*)?|\[[ xX]?\]\s+)")
 _BOX = re.compile(r"\A\[[ xX]?\]\s*")
+_PLACEHOLDER = re.compile(r"[\W_]*+(?:no response|tbd|todo|n/a|none)?[\W_]*", re.IGNORECASE)
 _SECTION = r"acceptance(?: criteria| criterion)?|definition of done|done when|success criteria"
 _MENTION = re.compile(_SECTION, re.IGNORECASE)
 _TITLE = re.compile(
@@ -64,6 +65,7 @@ def _section(markdown: str) -> Iterator[str]:
             inside = not in_list and _TITLE.fullmatch(text) is not None
         elif opener == "heading_open" or (not in_list and (listed or text.startswith("**"))):
             return
-        elif text and opener == "paragraph_open" and (in_list or not text.endswith(":")):
+        elif opener == "paragraph_open" and (in_list or not text.endswith(":")):
             listed = listed or in_list
-            yield text
+            if not _PLACEHOLDER.fullmatch(text):
+                yield text

@@ -72,13 +72,13 @@ def key_holder(review: Review) -> Peer | None:
 
 def ask_if_covered(review: Review) -> None:
     """No successor while the work is in an open pull request, held elsewhere, or done."""
-    issue, policy = review.context.issue, review.policy
+    issue = review.context.issue
     pulls = [pull.ref for pull in issue.closing_pulls if pull.state == "open"] if issue else []
-    if pulls and review.kind in (policy.fix_kind, policy.triage_kind):
+    if pulls and review.retypable:
         review.note("duplicate", f"The open pull request {pulls[0]} closes the issue.")
         review.ask(
             "A second implementation would repeat an open pull request.",
-            f"Will {pulls[0]} be merged? Merge it or close it, and the task is retired or repaired.",
+            f"Will {pulls[0]} be merged? If it is, the task is retired; if it is closed, repaired.",
         )
     if holder := key_holder(review):
         review.note("duplicate", f"Task {holder.id}, which is {holder.status}, has the same work.")

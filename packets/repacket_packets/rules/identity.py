@@ -6,6 +6,7 @@ from typing import Any
 from repacket_packets.issue import IssueRef
 from repacket_packets.keys import build_key, pull_numbers
 from repacket_packets.rules.review import REFILE, Review
+from repacket_packets.task import issue_ref
 from repacket_packets.values import REPO, at, is_number, is_repo, quoted
 
 _NUMBER = r"([0-9]{1,18})(?![0-9])"
@@ -86,6 +87,16 @@ def _key_conflict(review: Review) -> str | None:
 def _same_issue(review: Review, one: IssueRef, other: IssueRef) -> bool:
     canonical = review.policy.canonical
     return one.number == other.number and canonical(one.repo) == canonical(other.repo)
+
+
+def ask_if_issue_unread(review: Review) -> None:
+    """If only the repair shows which issue it is, nobody has looked at that issue's labels."""
+    ref = issue_ref(review.payload, None)
+    if ref and review.filed_for is None and review.context.peers is not None:
+        review.ask(
+            "The issue could not be checked, as repo and issue.number do not name it.",
+            f"Is this work for {ref}? {REFILE}",
+        )
 
 
 def follow_transfer(review: Review) -> None:

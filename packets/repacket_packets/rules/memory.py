@@ -58,7 +58,7 @@ def _same_packet(past: PastChange, packet: dict[str, Any]) -> bool:
     return all(past.packet.get(name) == packet.get(name) for name in ("dedupe_key", "payload"))
 
 
-def earlier_filings(review: Review) -> list[PastChange]:
+def _earlier_filings(review: Review) -> list[PastChange]:
     """The times that we took a feeder's packet with this key out of the queue."""
     if chain_depth(review.original.get("payload")):
         return []
@@ -72,31 +72,35 @@ def earlier_filings(review: Review) -> list[PastChange]:
     ]
 
 
-def ask_if_refiled(review: Review, *, retiring: bool) -> bool:
-    """One refiling may be retired as a duplicate. More is ping-pong with a feeder."""
-    earlier = earlier_filings(review)
-    payload = review.original.get("payload")
-    repeats_repair = not retiring and any(
+def repaired_before(review: Review) -> bool:
+    """Whether we have already replaced a packet with this key, kind and criteria."""
+    return any(
         past.action == "requeue"
-        and all(at(past.packet, "payload", n) == at(payload, n) for n in ("kind", "acceptance"))
-        for past in earlier
+        and all(
+            at(past.packet, "payload", name) == at(review.original, "payload", name)
+            for name in ("kind", "acceptance")
+        )
+        for past in _earlier_filings(review)
     )
-    if review.answer or not (len(earlier) > 1 or repeats_repair):
-        return False
-    review.note("ping_pong", f"The same key has been filed {len(earlier) + 1} times.")
-    review.ask(
-        "A feeder files this packet again each time that it is replaced.",
-        "Which feeder files it? Correct that first, and then have the packet dealt with once more.",
-        review.usual_answer,
-    )
-    return True
+
+
+def ask_if_refiled(review: Review, *, allowed: int) -> None:
+    """Past the `allowed` number of refilings, it is ping-pong with a feeder."""
+    refilings = len(_earlier_filings(review))
+    if refilings > allowed and not review.context.answer:
+        review.note("ping_pong", f"The same key has been filed {refilings + 1} times.")
+        review.ask(
+            "A feeder files this packet again each time that it is taken out of the queue.",
+            "Which feeder files it? Correct that first, and then deal with the packet once more.",
+            review.usual_answer,
+        )
 
 
 def ask_if_chain_ends(review: Review) -> None:
     """A repair that did not help is not followed by another one unasked."""
     payload = review.original.get("payload")
     depth = chain_depth(payload)
-    if review.answer or not depth:
+    if review.context.answer or not depth:
         return
     if review.task.packet_blocked:
         reason = "This task is already a repair, and it was blocked again."

@@ -7,8 +7,8 @@ from repacket_packets.rules.review import Review
 from repacket_packets.values import quoted, texts
 
 _TOO_LARGE = re.compile(
-    r"\btoo (?:large|big|broad|much)\b|\bre-?scop|\beffort/x?l\b|\b(?:split|sliced?) (?:it|up|into)\b"
-    r"|\b(?:exceeds?|fit (?:in|into|within)?) ?(?:\w+ ){0,3}?timebox\b|\bneeds? (?:slicing|splitting)",
+    r"\btoo (?:large|big|broad|much)\b|\bre-?scop|\beffort/x?l\b|\bneeds? (?:slicing|splitting)"
+    r"|\b(?:split|sliced?) (?:it|up|into)\b|\b(?:exceeds?|fit) (?:\w+ ){0,4}?timebox\b",
     re.IGNORECASE,
 )
 _CITATION = re.compile(r"(?<![\w./-])[\w./-]{1,300}\.\w{1,10}:\d+")
@@ -49,10 +49,9 @@ def check_citations(review: Review) -> None:
 
 def explain_block(review: Review) -> None:
     """For a task that is blocked for its packet, in which no other rule finds a fault."""
-    words, policy = review.task.blocker, review.policy
+    words = review.task.blocker
     said = f"The blocker reads: {quoted(words, 300)}" if words else "No reason was recorded."
-    retypable = review.kind in (policy.triage_kind, policy.fix_kind)
-    if retypable and _TOO_LARGE.search(words[:2000]):
+    if review.retypable and _TOO_LARGE.search(words[:2000]):
         kind, reason = "too_large", "Size alone is no defect: a worker can cut its own slice."
         review.note(kind, f"Blocked for the size of the work. {said}")
     else:
@@ -66,6 +65,6 @@ def explain_block(review: Review) -> None:
     review.ask(
         reason,
         "Should it be unblocked as it is?"
-        + (f" To change its kind, answer with --as {other}." if retypable else ""),
+        + (f" To change its kind, answer with --as {other}." if review.retypable else ""),
         review.usual_answer,
     )

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from repacket_packets.context import Context
-from repacket_packets.plan import Answer, Defect
+from repacket_packets.issue import IssueRef
+from repacket_packets.plan import Answer, Defect, Scope
 from repacket_packets.policy import Policy
 from repacket_packets.scope import ScopeModel
-from repacket_packets.task import Task
+from repacket_packets.task import Task, issue_ref
 
 REFILE = "Cancel the task and file a corrected packet."
+OR_TRIAGE = "If only a verdict is wanted, answer with --as triage."
+IS_IT_A_FIX = f"Should an agent change code for this? {OR_TRIAGE}"
 
 
 class Ask(NamedTuple):
@@ -32,6 +35,8 @@ class Review:
     policy: Policy
     model: ScopeModel | None
     answer: Answer | None
+    scope: Scope = "unclear"
+    silent: bool = False
     defects: list[Defect] = field(default_factory=list)
     asks: list[Ask] = field(default_factory=list)
     repaired: bool = False
@@ -41,6 +46,15 @@ class Review:
     def kind(self) -> str:
         kind = self.payload.get("kind")
         return kind if isinstance(kind, str) else ""
+
+    @property
+    def retypable(self) -> bool:
+        return self.kind in (self.policy.triage_kind, self.policy.fix_kind)
+
+    @property
+    def filed_for(self) -> IssueRef | None:
+        """The issue by which the queue knows the task."""
+        return issue_ref(self.original.get("payload"), self.original.get("dedupe_key"))
 
     @property
     def usual_answer(self) -> Answer:
@@ -57,7 +71,11 @@ class Review:
             self.packet = {**self.original, "payload": self.payload}
 
     def note(self, kind: str, detail: str) -> None:
-        """Report a defect."""
+        """Report a defect. Findings of one kind make one entry."""
+        for place, earlier in enumerate(self.defects):
+            if earlier.kind == kind:
+                self.defects[place] = Defect(kind=kind, detail=f"{earlier.detail} {detail}")
+                return
         self.defects.append(Defect(kind=kind, detail=detail))
 
     def mended(self, kind: str, detail: str) -> None:

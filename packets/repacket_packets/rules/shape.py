@@ -71,7 +71,8 @@ def _known_values(review: Review) -> Iterator[tuple[str, Any, str]]:
     payload, policy, issue = review.payload, review.policy, review.context.issue
     schema = payload.get("schema")
     if schema != policy.packet_schema and (
-        is_blank(schema) or str(schema).strip().lower() == policy.packet_schema
+        is_blank(schema)
+        or (isinstance(schema, str) and schema.strip().lower() == policy.packet_schema)
     ):
         yield "payload.schema", policy.packet_schema, "a constant"
     for path in ("context_refs", "scope.include", "risk.flags"):

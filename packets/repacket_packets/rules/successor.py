@@ -28,7 +28,7 @@ def finish(review: Review) -> None:
     mend_priority(review, stored=False)
     if context.peers is not None and context.now:
         payload["dedupe"] = payload["dedupe"] | dedupe_stamp(context.now)
-    if review.answer and review.kind in (policy.triage_kind, policy.fix_kind):
+    if review.answer and review.retypable:
         body = review.packet.get("body") or ""
         for ruling in RULINGS.values():
             body = body.replace(ruling, "")
@@ -54,7 +54,7 @@ def finish(review: Review) -> None:
 def dedupe_stamp(now: datetime) -> dict[str, str]:
     return {
         "checked_at": timestamp(now),
-        "basis": "repacket read the queue and found no other runnable task for this work.",
+        "basis": "repacket read the queue and found no other task that should do this work.",
     }
 
 

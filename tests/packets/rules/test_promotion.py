@@ -1,0 +1,140 @@
+import pytest
+
+from tests.packets.situations import issue, review, said
+from tests.support.packets import mistyped, packet
+
+
+def unconfirmed(**fields):
+    return mistyped(evidence=["Two crash reports"], **fields)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Confirmed.",
+        "**Triage: CONFIRMED** by a code read. Not reproduced locally.",
+        "I can reproduce this on main.",
+        "Reproduced with the attached file; it needs a test that reproduces it too.",
+        "I could not reproduce it, but a code read confirms the fault.",
+        "This was unconfirmed last week. It is confirmed now.",
+        "Confirmed: the importer does not check the length. The provider's cause is unverified.",
+        "Root cause: the first row is read unchecked.",
+        "Bisected to 4be1c09.",
+        "Confirmed by code read, so we don't need a reproduction.",
+        "Fehler bestätigt.",
+    ],
+)
+def test_a_confirmation_counts_only_from_the_packet_or_with_write_access(words):
+    assert review(mistyped(evidence=[words])).action == "requeue"
+    assert review(unconfirmed(), issue(comments=said(words))).action == "requeue"
+    assert review(unconfirmed(), issue(body=words, trusted=True)).action == "requeue"
+    assert (
+        review(unconfirmed(), issue(body=words, comments=said(words, trusted=False))).action
+        == "escalate"
+    )
+    assert review(unconfirmed(), issue(comments=said(words, ours=True))).action == "escalate"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "> Confirmed.",
+        "```\nconfirmed\n```",
+        "<!-- confirmed -->",
+        'The log says "confirmed" here.',
+        "Has anyone confirmed this?",
+        "Once it is confirmed we can fix it.",
+        "This should be verified first.",
+        "Confirmed: no",
+        "The reporter confirmed it twice.",
+        "Verified that the issue is still open.",
+        "The root cause is unknown.",
+        "The root cause is probably the cache.",
+        "Nicht bestätigt.",
+        "Show a confirmation dialog.",
+    ],
+)
+def test_words_that_confirm_nothing(words):
+    assert review(mistyped(evidence=[words])).action == "escalate"
+    assert review(unconfirmed(), issue(comments=said(words))).action == "escalate"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I can't reproduce this.",
+        "Not confirmed after all.",
+        "This hasn't been verified by anyone.",
+        "Waiting for a reproduction from the reporter.",
+        "Could you share steps to reproduce?",
+        "I withdraw my confirmation.",
+        "The claim is withdrawn.",
+        "Confirmed earlier, but I was wrong.",
+        "Works as intended.",
+        "Confirmed fixed on main.",
+    ],
+)
+def test_only_write_access_overrules_and_the_last_word_stands(words):
+    plan = review(mistyped(), issue(comments=said(words)))
+
+    assert plan.action == "escalate"
+    assert words.rpartition("but ")[2] in plan.reason
+    assert review(mistyped(), issue(comments=said(words, trusted=False))).action == "requeue"
+    assert review(mistyped(), issue(comments=said(words, "Confirmed."))).action == "requeue"
+
+
+def test_doubt_anywhere_in_the_packet_or_in_a_label_prevails():
+    assert review(mistyped() | {"body": "Unconfirmed; needs a repro."}).action == "escalate"
+    assert review(mistyped(), issue("status: needs repro")).action == "escalate"
+    assert review(unconfirmed(), issue("triage/confirmed")).action == "requeue"
+
+
+@pytest.mark.parametrize(
+    ("body", "missing"),
+    [
+        ("It crashes.", "the version, steps to reproduce, logs."),
+        ("My session hangs on v2.1. No logs, sorry.", "steps to reproduce, the session id, logs."),
+        ("Session ses_01abcdef on 2.1.0\n1. Upload\n2. Wait", "logs."),
+    ],
+)
+def test_the_question_asks_for_exactly_what_is_missing(body, missing):
+    assert f"still needs: {missing}" in review(unconfirmed(), issue(body=body)).question.text
+
+
+@pytest.mark.parametrize(
+    ("given", "about", "subject"),
+    [
+        (mistyped(problem="A subagent's permission ask is never routed."), None, "approval"),
+        (mistyped(tests=["pytest tests/test_approval_flow.py"]), None, "approval"),
+        (mistyped(problem="GITHUB_TOKEN is printed."), None, "secrets"),
+        (mistyped(evidence=["Confirmed: src/auth/refresh.py:4 takes no lock"]), None, "security"),
+        (mistyped(risk={"level": "low", "flags": ["security-sensitive"]}), None, "security"),
+        (mistyped(), issue(title="Empty upload allows path traversal"), "security"),
+        (mistyped(), issue(body="The fix touches how approvals are routed."), "approval"),
+        (mistyped(), issue(comments=said("Careful: this can leak credentials.")), "secrets"),
+    ],
+)
+def test_a_stop_rule_yields_only_to_a_person(given, about, subject):
+    plan = review(given, about)
+
+    assert plan.action == "escalate"
+    assert plan.reason.startswith(f"The work touches {subject}")
+    assert review(given, about, answer="implementation").action == "requeue"
+
+
+@pytest.mark.parametrize(
+    ("given", "about"),
+    [
+        (mistyped(problem="The author's 4-token replies loop."), None),
+        (mistyped(scope={"include": [], "exclude": ["Credentials and security"]}), None),
+        (mistyped(evidence=["Confirmed by a read", "No permission prompt was pending"]), None),
+        (mistyped(), issue(body="We run in auto-approve mode. It does not affect security.")),
+        (mistyped(), issue(body="```\nfix permission denied\n```")),
+    ],
+)
+def test_a_passing_mention_stops_nothing(given, about):
+    assert review(given, about).action == "requeue"
+
+
+def test_a_fix_that_its_feeder_filed_is_not_second_guessed():
+    assert review(packet(problem="The password is logged.")).action == "keep"
