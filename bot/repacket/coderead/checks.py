@@ -77,6 +77,8 @@ def _not_found(trees: Trees, result: CheckedCitation) -> CheckedCitation:
     folder, slash, _ = locate.normal_path(citation.path).partition("/")
     meant_here = folder in trees.folders if slash else citation.start and not citation.package
     if meant_here and not locate.is_outside(citation.path):
+        if result.origin_missing:  # it may have been renamed
+            return replace(result, note=f"no such file now, and {result.note}")
         return replace(result, status="gone", note="no such file was found")
     return replace(result, note="not a file of this repository", origin_missing=False)
 

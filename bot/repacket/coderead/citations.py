@@ -13,10 +13,15 @@ from repacket.coderead.line_numbers import Lines, attached_lines, loose_lines, t
 MAX_PATH = 400
 
 _SEGMENT = r"\[{1,2}[\w.=-]{1,40}\]{1,2}(?=[/\\]|\.\w)|\(\.{0,3}[\w-]{1,40}\)(?=[/\\])"
-_PATH = rf"(?:[\w.@+~$%/\\…-]++|{_SEGMENT})++"
+# Chinese, Japanese and Korean prose touches a path with no space, so those letters count only
+# after a slash. In `a.ts/b.ts`, the slash parts two files.
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_NEXT_FILE = r"(?:(?<=\.(?:ts|py|go|rs|rb))|(?<=\.tsx))/(?=[\w-]++\.[a-z]{2,3}\b(?!/))"
+_PATH = rf"(?:[^\W{_CJK}]++|[.@+~$%\\…-]|(?!{_NEXT_FILE})/(?:[\w-]++(?=[./]))?|{_SEGMENT})++"
 _MENTION = re.compile(
     rf"""
-      (?:\[(?P<label>[^\[\]\n]{{1,200}})\]\()?(?P<url>https?://(?:[^\s<>"'`()|*]++|{_SEGMENT})++)
+      \[[^\[\]\n]{{1,200}}\]\((?=[\w./-]++\#L\d)  # the label of a relative link repeats it
+    | (?:\[(?P<label>[^\[\]\n]{{1,200}})\]\()?(?P<url>https?://(?:[^\s<>"'`()|*]++|{_SEGMENT})++)
     | File\ "(?P<frame>[^"\n]{{1,{MAX_PATH}}})"(?=,\ line\ \d)
     | (?<=`)(?P<spaced>\w[\w-]*+/(?:[\w/-]++\ ){{1,3}}\w[\w/-]*+\.\w++)(?=[`:])
     | (?:(?:file|webpack|webpack-internal)://(?:/(?=[A-Za-z]:))?)?
@@ -77,10 +82,17 @@ def find_citations(layout: Layout) -> list[Citation]:
             continue
         if loose.file_at is not None and _starts_near(starts, index + 1, loose.file_at):
             index += 1
-        elif index < 0 or not loose.continues(
-            layout, mentions[index].stop, numbered=bool(mentions[index].lines)
-        ):
+        elif index < 0:
             continue
+        else:
+            last = mentions[index]
+            numbered = bool(last.lines) or index in given_lines
+            # A document named in passing does not take the lines of the next sentence's code.
+            in_passing = not numbered and last.file.path.endswith((".md", ".txt", ".rst"))
+            if in_passing and layout.sentence(loose.offset)[0] > last.stop:
+                continue
+            if not loose.continues(layout, last.stop, numbered=numbered):
+                continue
         given_lines.add(index)
         file = replace(mentions[index].file, offset=loose.offset, source=None)
         found += (replace(file, start=start, end=end) for start, end in loose.lines)
@@ -99,6 +111,8 @@ def _starts_near(starts: list[int], index: int, offset: int) -> bool:
 def _mentions(layout: Layout) -> Iterator[_Mention]:
     line_columns = table_lines(layout)
     for found in _MENTION.finditer(layout.text):
+        if not found.lastgroup:
+            continue
         mention = _link(found) if found["url"] else _written_path(layout, found)
         if mention:
             mention.lines = mention.lines or line_columns.pop(layout.line_start(found.start()), [])
@@ -139,7 +153,7 @@ def _written_path(layout: Layout, found: re.Match[str]) -> _Mention | None:
     is_tail = path.startswith(("/", ".", "_", "-")) and previous in ("*", "}", ">", ")", "]", ":")
     if is_call or (is_tail and not lines) or (path.startswith("-") and "/" not in path):
         return None
-    if not is_file_name(path, has_line=bool(lines), in_code=previous == "`"):
+    if not is_file_name(path, line=lines[0][0] if lines else None, in_code=previous == "`"):
         return None
     jvm = _JVM_FRAME.search(layout.before(offset, 300)) if previous == "(" else None
     source = _SOURCE_LINE.match(text, stop) if group == "frame" else None

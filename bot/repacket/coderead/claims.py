@@ -10,6 +10,8 @@ from repacket.coderead.citations import Citation
 from repacket.coderead.layout import Layout
 from repacket.coderead.searches import Search, parse_command, parse_pattern
 
+Kind = Literal["absent", "count", "present", "defined", "used"]
+
 _TERM = r"""(?:`[^`\n]{1,120}`|"[^"\n]{1,120}"|“[^”\n]{1,120}”|(?<!\w)'[^'\n]{1,120}'(?!\w))"""
 _TERMS = rf"(?P<terms>{_TERM}(?:(?:,? (?:and|or|nor) |, | ?/ ?){_TERM}){{0,9}})"
 _NOUN = r"(?: (?:function|method|class|constant|helper|type|flag|field|string|check|call))?"
@@ -20,12 +22,14 @@ _COMMAND = re.compile(r"(?:`|^[ \t]*\$ )((?:git grep|e?grep|rg) [^`\n]{1,300})",
 _SEARCH = re.compile(
     rf"\b(?:(?:rip)?grep(?:s|ped|ping)?|rg|search(?:es|ed|ing)?)\b`?"
     rf"(?:[^\n]{{0,200}}? for(?: the \w+)?)? {_TERMS}"
+    r"|\bgrep(?:ped|ping)? for (?P<word>\w+) (?=in|across|under)"
     rf"|\b(?=(?:zero|no|0) (?:match|hit|result))\w+ \w+ for (?P<after>{_TERM})",
     re.IGNORECASE,
 )
 _NONE = re.compile(
-    rf"\b(?:zero|no|0) {_HITS}|\bnothing\b|\b(?:back|up|returns?|returned|is) empty|\bnone\b"
-    rf"|\bnot found|(?:not|n't) (?:find|match|return) any",
+    rf"\b(?:zero|no|0) {_HITS}|\bnot found|(?:not|n't) (?:find|match|return) any"
+    r"|(?:\b(?:finds?|found|returns?|returned|shows?|showed|yields?|gives?|match\w*|up|back)"
+    r"|[:→>—(]|^)\s*(?:nothing|none|empty)\b",
     re.IGNORECASE,
 )
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -47,17 +51,17 @@ _ABSENT = [
 ]
 _PRESENT = [
     rf"{_TERMS}{_NOUN}(?: {_STILL}(?:is|are) {_STILL}(?:(?P<defined>defined|declared|implemented)"
-    rf" |(?:located|present|found|used|called|referenced|set) )?"
-    rf"| {_STILL}(?:lives?|appears?|exists?|occurs?|sits?) )(?:in|at|here|there)\b",
+    rf" |(?P<used>used|called|referenced|set) |(?:located|present|found) )?"
+    rf"| {_STILL}(?:lives?|appears?|exists?|occurs?|sits?) )(?=(?:in|at|here|there)\b)",
     rf"\b(?:(?P<defined>defines|declares)|contains|exports) (?:an? |the )?{_TERMS}",
 ]
-_STATEMENTS: list[tuple[Literal["absent", "present"], re.Pattern[str]]] = [
+_STATEMENTS: list[tuple[Kind, re.Pattern[str]]] = [
     *(("absent", re.compile(pattern)) for pattern in _ABSENT),
     *(("present", re.compile(pattern)) for pattern in _PRESENT),
 ]
 _CLAUSE_BREAK = re.compile(
     rf"{_TERM}|(?P<end>,? (?:but|while|whereas|so|because|which) |, and "
-    rf"(?=\S+ (?:is|are|for|does) )| and (?={_TERM} (?:is|are|does|lives) ))"
+    rf"(?=\S+ (?:is|are|for|does) )| and (?={_TERM} (?:is|are|does|lives) )(?<!` and ))"
 )
 _NOT_ASSERTED = re.compile(
     r"\b(?:if|unless|whether|should|must|would|could|will|might|may|once|when|until|ensure"
@@ -75,8 +79,17 @@ _EVERYWHERE = re.compile(
     r"\b(?:(?:the|this|whole|entire) (?:repo(?:sitory)?|code ?base|tree|project)|repo-wide)\b"
 )
 _FOLDER = re.compile(
-    r"\b(?:in|under|across|over|of|and|or) `?((?:[\w.@-]++/)++[\w@-]*+)(?![\w/:*]|\.\w)"
+    r"(?:`|\b(?:in|under|across|over|of|and|or|searched|grepped) |, )"
+    r"((?:[\w.@-]++/)++[\w@-]*+)(?![\w/:*]|\.\w)",
+    re.IGNORECASE,
 )
+_FILLER = re.compile(
+    r"(?:[\W_]++|(?:in|from|the|files?|and|n?or|anywhere|of|both|either|still|now|also|only|lines?"
+    r"|to|at)\b)*+",
+    re.IGNORECASE,
+)
+_PATH_OR_NUMBER = re.compile(r"(?<!\S)(?=\S*?[./\d][\w`])\S+|\d")
+_NOT_THE_SUBJECT = re.compile(r"\b(?:for|of|to|about|on|with) $")
 _NARROWER = re.compile(r"\b(?:in|inside|within) `\w+(?:\(\))?`")
 
 
@@ -84,29 +97,41 @@ _NARROWER = re.compile(r"\b(?:in|inside|within) `\w+(?:\(\))?`")
 class Claim:
     text: str
     offset: int
-    kind: Literal["absent", "present", "defined", "count"]
+    kind: Kind
     search: Search | None  # None if we cannot repeat it
     was_run: bool = False  # the author reports a search, not a reading
     count: int = 0
     files: tuple[Citation, ...] = ()
     folders: tuple[str, ...] = ()  # "." is the whole repository
 
+    @property
+    def is_positive(self) -> bool:
+        return self.kind not in ("absent", "count")
+
 
 def find_claims(layout: Layout, citations: Sequence[Citation]) -> Iterator[Claim]:
     """`citations` are those of this text, in order."""
-    offsets = [citation.offset for citation in citations]
+    text, offsets = layout.text, [citation.offset for citation in citations]
     for start, stop in _clauses(layout):
-        clause = layout.text[start:stop]
-        if _NOT_ASSERTED.search(re.sub(_TERM, "", clause)) or layout.is_quoted(stop - 1):
+        if _NOT_ASSERTED.search(re.sub(_TERM, "", text[start:stop])) or layout.is_quoted(stop - 1):
             continue
-        for claim, subject in _claims(layout, start, stop):
-            first, last = bisect_left(offsets, start), bisect_left(offsets, stop)
-            own = [cited for cited in citations[first:last] if cited.offset not in subject]
-            rest = layout.text[start : subject.start] + " … " + layout.text[subject.stop : stop]
-            listed = citations[last : bisect_left(offsets, _list_end(layout.text, stop))]
-            claim = _scoped(claim, rest, own or listed, citations[max(first - 30, 0) : first])
-            if claim.was_run or claim.files or claim.folders:
+        for claim, core in _claims(layout, start, stop):
+            first, last = bisect_left(offsets, start), bisect_left(offsets, _list_end(text, stop))
+            own = [cited for cited in citations[first:last] if cited.offset not in core]
+            if not claim.was_run:
+                own = [cited for cited in own if _adjoins(text, cited.offset, core)]
+            rest = f"{text[start : core.start]} … {text[core.stop : stop]}"
+            before = bisect_left(offsets, core.start)
+            claim = _scoped(claim, rest, own, citations[max(before - 30, 0) : before])
+            # "A search for 'x' gives no results", with no file, is about the product.
+            if claim.files or claim.folders or re.search(r"(?i)grep|\brg\b", claim.text):
                 yield claim
+
+
+def _adjoins(text: str, offset: int, core: range) -> bool:
+    """Whether only other paths and small words part a citation from the statement."""
+    between = text[offset : core.start] if offset < core.start else text[core.stop : offset]
+    return bool(_FILLER.fullmatch(_PATH_OR_NUMBER.sub("", between)))
 
 
 def _clauses(layout: Layout) -> Iterator[tuple[int, int]]:
@@ -119,7 +144,7 @@ def _clauses(layout: Layout) -> Iterator[tuple[int, int]]:
 
 
 def _claims(layout: Layout, start: int, stop: int) -> Iterator[tuple[Claim, range]]:
-    """Each claim of a clause, with the span of what it looks for."""
+    """Each claim of a clause, with the span of its words that name no place."""
     text = layout.text
     words = " ".join(text[start:stop].split()).lstrip("-*+$ ")
     if command := _COMMAND.search(text, start, stop):
@@ -129,19 +154,25 @@ def _claims(layout: Layout, start: int, stop: int) -> Iterator[tuple[Claim, rang
     elif layout.is_fenced(stop - 1):
         return
     elif searched := _SEARCH.search(text, start, stop):
-        group = "terms" if searched["terms"] else "after"
-        search = parse_pattern(_terms(searched[group]), ignore_case="insensitive" in words)
+        group = searched.lastgroup or "terms"
+        search = parse_pattern(
+            _terms(searched[group]) or [searched[group]], ignore_case="insensitive" in words
+        )
         claim = Claim(words, start, "absent", search, was_run=True)
         yield from _with_result(claim, layout, range(*searched.span(group)), stop)
     else:
         for kind, statement in _STATEMENTS:
-            if found := statement.search(text, start, stop):
+            found = statement.search(text, start, stop)
+            if found and not _NOT_THE_SUBJECT.search(layout.before(found.start())):
                 names = [term.removesuffix("()") for term in _terms(found["terms"])]
-                defined = found.groupdict().get("defined")
+                verbs = found.groupdict()
+                meant: Kind = (
+                    "defined" if verbs.get("defined") else "used" if verbs.get("used") else kind
+                )
                 for some in [names] if kind == "absent" else [[name] for name in names]:
                     search = Search(tuple(some), whole_word=True)
-                    claim = Claim(words, start, "defined" if defined else kind, search)
-                    yield claim, range(*found.span("terms"))
+                    claim = Claim(words, start, meant, search)
+                    yield claim, range(*found.span())
                 return
 
 
@@ -176,7 +207,8 @@ def _scoped(
         return claim
     if _NARROWER.search(words):
         claim = replace(claim, search=None)
-    folders = tuple(path for path in _FOLDER.findall(words) if all(path != c.path for c in own))
+    named = {cited.path for cited in own} | {"and/or"}
+    folders = tuple(path for path in _FOLDER.findall(words) if path not in named)
     if own or folders:
         return replace(claim, files=tuple(own), folders=folders)
     if _EVERYWHERE.search(words):

@@ -33,15 +33,21 @@ _ATTRIBUTE = re.compile(
     r"(?:self|this|cls|res|resp|response|req|request|ctx|r|e|event|msg|np|pd|os|sys|\$)\.", re.I
 )
 _ATTRIBUTE_SUFFIXES = _WEAK_SUFFIXES | {"json", "html", "xml", "sql", "css", "el", "fs", "feature"}
-_HOST = re.compile(r"(?:www|api)\.[\w-]+\.(?:cc|md|ml|pl|pm|py|rs|sh|tf)")
+# Some suffixes are also countries' domains.
+_HOST = re.compile(
+    r"(?:(?:www|api)\.[\w-]+|.+@[a-z][\w.-]*)\.(?:cc|md|ml|pl|pm|py|rs|sh|tf)(?::\d+)?"
+    r"|[a-z\d-]+\.[a-z\d.-]+\.(?:cc|md|ml|pl|pm|py|rs|sh|tf):(?:80|443|8080|8443)"
+)
+_KIND_OF_FILE = re.compile(r"\.(?:d|test|spec|min|config|stories)\.\w+")
 _WEB_ADDRESS = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|ai|app|co)/")
 _SCRIPT = re.compile(r"(?:\./)?(?:bin|scripts?|hooks|\.husky)/[\w-]+")
 _FOLDER = re.compile(r"[/\\]")
 
 
-def is_file_name(path: str, *, has_line: bool, in_code: bool) -> bool:
+def is_file_name(path: str, *, line: int | None, in_code: bool) -> bool:
     """A line number or a code span lets a less typical name count."""
     *folders, name = _FOLDER.split(path)
+    has_line = line is not None
     if not has_line and (path.startswith("~") or _WEB_ADDRESS.match(path)):
         return False
     if _WHOLE_NAME.fullmatch(name):
@@ -58,10 +64,14 @@ def is_file_name(path: str, *, has_line: bool, in_code: bool) -> bool:
     if folders:
         plausible = suffix.isalnum() and suffix[0].isalpha() and len(suffix) <= 8
         return known or (has_line and plausible and suffix not in _NOT_SOURCE)
-    if not known or _HOST.fullmatch(name) or stem.replace(".", "").isdigit():
+    if not known or stem.replace(".", "").isdigit():
+        return False
+    if _HOST.fullmatch(f"{name}:{line}" if line else name) or _KIND_OF_FILE.fullmatch(name):
         return False
     if has_line:
         return True
-    if _ATTRIBUTE.match(name) and (suffix in _ATTRIBUTE_SUFFIXES or stem in ("self", "this")):
+    if _ATTRIBUTE.match(name) and (
+        suffix in _ATTRIBUTE_SUFFIXES or stem.split(".")[0] in ("self", "this")
+    ):
         return False
     return suffix in _SUFFIXES or (suffix in ("c", "h") and len(stem) > 2 and "." not in stem)

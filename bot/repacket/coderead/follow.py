@@ -14,6 +14,7 @@ from repacket.coderead.source import Source, weight
 from repacket.coderead.trees import MAX_FILE_BYTES, Trees
 
 _MAX_HOMES = 20  # a line that more changed files hold is boilerplate
+_SAME_TEXT = "the same text, but in code that was rewritten"
 _IMPORT = re.compile(r"(?:import|from \S+ import|use|using|require|#include|package)\b")
 
 
@@ -32,12 +33,26 @@ class Fate(NamedTuple):
     note: str = ""
 
 
+class _Heir(NamedTuple):
+    """A copy in another file. Ordered: the best is the greatest."""
+
+    with_owner: bool
+    shared_blocks: int
+    path: str
+    start: int
+
+
 def follow(trees: Trees, cited: Iterable[Cited]) -> dict[Cited, Fate]:
     follower = _Follower(trees)
     in_order = sorted(set(cited), key=lambda one: (one.commit, one.path, one.span.start))
     fates = {one: follower.in_own_file(one) for one in in_order}
-    homes = follower.other_homes([one for one, fate in fates.items() if fate is None])
-    return {one: fate or follower.elsewhere(one, homes[one]) for one, fate in fates.items()}
+    # Lines whose function has left the file went with it, whatever stands there now.
+    lost = [one for one, fate in fates.items() if fate is None or follower.is_orphan(one)]
+    homes = follower.other_homes(lost)
+    return {
+        one: follower.elsewhere(one, homes[one], fate) if fate is None or one in homes else fate
+        for one, fate in fates.items()
+    }
 
 
 class _Follower:
@@ -62,9 +77,12 @@ class _Follower:
         in_block = edited and new.scope(edited.start) == old.scope(span.start)
         if edited and not any(heir.likeness.same_scope or not in_block for heir in heirs):
             is_same = new.lines[edited.start : edited.stop] == old.lines[span.start : span.stop]
-            note = "the same text, but in code that was rewritten" if is_same else ""
-            return Fate("changed", _place(path, edited), note=note)
+            return Fate("changed", _place(path, edited), note=_SAME_TEXT if is_same else "")
         return _among(cited, [(path, heir.start) for heir in heirs])
+
+    def is_orphan(self, cited: Cited) -> bool:
+        owner, later = self._old(cited).owner(cited.span.start), self._later(cited)
+        return bool(owner and later and owner not in later[1].definitions)
 
     def other_homes(self, lost: list[Cited]) -> Mapping[Cited, list[str]]:
         """The changed files that now hold a telling line of each, from one pass over them."""
@@ -84,38 +102,39 @@ class _Follower:
             for one, some in clues.items()
         }
 
-    def elsewhere(self, cited: Cited, homes: list[str]) -> Fate:
+    def elsewhere(self, cited: Cited, homes: list[str], in_file: Fate | None) -> Fate:
+        """`in_file` is what the lines' own file suggests, if anything."""
         then, old, span = self._trees.at(cited.commit), self._old(cited), cited.span
-        lines, own_path = old.lines[span.start : span.stop], then.successor(cited.path)
-        heirs: list[tuple[matching.Likeness, str, int]] = []
-        remnants, is_boilerplate = [], False
+        lines, owner = old.lines[span.start : span.stop], old.owner(span.start)
+        heirs: list[_Heir] = []
+        remnants, is_boilerplate = [], len(old.occurrences(lines)) > 1
         for path in homes:
-            if (
-                path == own_path
-                or path not in then.differing
-                or not (new := self._now.source(path))
-            ):
+            is_other = path in then.differing and path != then.successor(cited.path)
+            if not is_other or not (new := self._now.source(path)):
                 continue
             # What the other file held all along is a twin, not the cited code.
-            before = then.source(then.predecessor(path))
-            if before and before.occurrences(lines):
-                is_boilerplate = True
-                if len(before.occurrences(lines)) >= len(new.occurrences(lines)):
-                    continue
-            heirs += (
-                (score, path, start)
-                for score, start in matching.copies(old, span, new)
-                if matching.is_heir_abroad(old, span, score)
-            )
+            before = then.source(then.predecessor(path)) or Source("")
+            twins = len(before.occurrences(lines))
+            is_boilerplate |= twins > 0
+            owner_is_new = owner in new.definitions and owner not in before.definitions
+            if owner_is_new or len(new.occurrences(lines)) > twins:
+                heirs += (
+                    _Heir(new.owner(start) == owner is not None, score.shared_blocks, path, start)
+                    for score, start in matching.copies(old, span, new)
+                    if matching.is_heir_abroad(old, span, score)
+                )
             remnant = matching.remnant(old, span, new)
-            if remnant and not (before and matching.remnant(old, span, before)):
+            if remnant and not matching.remnant(old, span, before):
                 remnants.append(_place(path, remnant))
-        if is_boilerplate:
-            heirs = [heir for heir in heirs if heir[0].same_scope and heir[0].shared_blocks]
-            remnants = []
-        best = max((score.shared_blocks for score, _, _ in heirs), default=0)
-        places = [(path, start) for score, path, start in heirs if score.shared_blocks == best]
-        return _among(cited, places) or self._last_traces(cited, remnants)
+        if in_file or is_boilerplate:
+            heirs = [heir for heir in heirs if heir.with_owner]
+        heirs.sort(reverse=True)
+        best = sorted((heir.path, heir.start) for heir in heirs if heir[:2] == heirs[0][:2])
+        if fate := _among(cited, best):
+            return fate
+        if in_file and is_boilerplate and in_file.status in ("intact", "moved"):
+            return in_file._replace(status="changed", note=_SAME_TEXT)
+        return in_file or self._last_traces(cited, [] if is_boilerplate else remnants)
 
     def _last_traces(self, cited: Cited, remnants: list[Place]) -> Fate:
         """With no exact heir: the lines are gone only if nothing could be them."""
@@ -133,7 +152,7 @@ class _Follower:
             return Fate("changed", _place(path, region))
         lines = old.lines[span.start : span.stop]
         alike = new.occurrences(lines)
-        block_stands = old.scope(span.start) in new.all_scopes
+        block_stands = old.scope(span.start) in new.blocks
         is_blank = not matching.own_weight(old, span)
         if len(alike) >= len(old.occurrences(lines)) or (is_blank and block_stands):
             return Fate("ambiguous", None, (Place(path),), "too like other lines to be followed")
@@ -153,12 +172,13 @@ class _Follower:
 
 
 def _clues(old: Source, span: range) -> list[bytes]:
-    """The lines to look for in other files: the span's longest, and its neighbours'."""
+    """What to look for in other files: the span's longest lines, those around it, its function."""
     own = [line for line in old.lines[span.start : span.stop] if weight(line)]
     if all(_IMPORT.match(line) for line in own):
         return []  # every file has its own
     around = old.lines[max(span.start - 3, 0) : span.stop + 3]
     ranked = nlargest(4, own, key=weight) + nlargest(2, around, key=weight)
+    ranked.append(old.definitions.get(old.owner(span.start) or "", ""))
     return [line.encode() for line in ranked if weight(line) > 6]
 
 

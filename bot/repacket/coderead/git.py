@@ -59,7 +59,8 @@ class Repository:
             return None
         peeled = f"{ref}^{{commit}}"
         found = self.run("rev-parse", "--verify", "--quiet", peeled, allow=(1, 128))
-        return decode(found).strip() or None
+        commit = decode(found).strip()
+        return commit if commit.isalnum() else None  # a range gives two lines
 
     def default_ref(self) -> str:
         """The ref that stands for today's main: a link to an unpushed commit would be dead."""

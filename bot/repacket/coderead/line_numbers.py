@@ -12,11 +12,15 @@ Lines = list[tuple[int, int | None]]
 _NUMBER = r"[~≈]?L?[1-9]\d{0,6}+"
 _COLUMN = r"(?:[:C]\d{1,6}+)?"
 _DASH = r"(?: ?[-–—−] ?|\.\.\.?|~| to | through )"
-_RANGE = rf"{_NUMBER}{_COLUMN}(?:{_DASH}:?{_NUMBER}{_COLUMN})?(?!\w|\.\d)"
+_RANGE = rf"{_NUMBER}{_COLUMN}(?:{_DASH}:?{_NUMBER}{_COLUMN})?(?![A-Za-z\d_]|\.\d)"
 # In "a.ts:12, 40 times a second", the second number is not a line.
 _NO_UNIT = (
     r"(?![%/:-]\w|%| ?(?!(?:and|or|of|in|at|is|are|was|were|for|where|which|that|both|all|also)\b)"
     r"[a-zA-Z])"
+)
+_UNIT = (
+    r"(?i:[mnµ]?s|sec\w*|min\w*|h|hours?|days?|times|x|[kmg]i?b?|bytes|tokens|px|chars|characters"
+    r"|lines|items|retries|attempts|requests|calls|rows|files|turns|steps|messages|percent)\b"
 )
 _MORE = rf"(?:[,/]{_RANGE}|`?(?:,? (?:and|or|&) |, )`?{_RANGE}{_NO_UNIT}){{0,50}}"
 _PLURAL_MORE = rf"(?:`?(?:,? (?:and|or|&) |, ?|/)`?{_RANGE}){{0,50}}"
@@ -32,7 +36,7 @@ _LOOSE = re.compile(
     rf"|\b(?:[Ll]ine(?: number)?|[Ll]n\.?)\**:?\** ?[`#]?(?P<word>{_RANGE}{_MORE})"
     rf"|(?<![\w/-])(?=L(?:\d\d|\d[-–]L))(?P<letter>{_RANGE}{_MORE})"
     rf"|(?<![^\s(`/]):(?P<colon>{_RANGE}{_MORE})"
-    rf"|(?<![^\s(`])(?P<bare>{_NUMBER}[-–—]{_NUMBER})(?!\w|[.:-]\d){_NO_UNIT}"
+    rf"|(?<![^\s(`])(?P<bare>{_NUMBER}[-–—]{_NUMBER})(?!\w|[.:-]\d|%| ?{_UNIT})"
 )
 _OF = re.compile(r"[`)*]{0,2},? (?:of|in|from|inside) (?:the )?(?:file )?[`*\"'\[]{0,3}")
 _OF_SAME_FILE = re.compile(r"(?:same|that|this|it)\b|(?<=`)|\w+\(|[a-z]+[A-Z_]")

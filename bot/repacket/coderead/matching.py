@@ -54,6 +54,8 @@ def kept_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) 
     score = likeness(old, span, new, start)
     if score.same_scope and (score.neighbours >= TELLING or _is_alone(old, span, new)):
         return start
+    if not score.same_scope and (scope := old.scope(span.start)) and scope in new.blocks:
+        return None
     # The block around them was edited, but the file has no other lines like them.
     lines = old.lines[span.start : span.stop]
     is_unique = len(old.occurrences(lines)) == len(new.occurrences(lines)) == 1
@@ -92,6 +94,9 @@ def heirs_in_file(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) 
     """The copies in the lines' own file that have the best claim: more than one is a tie."""
     own, found = own_weight(old, span), copies(old, span, new)
     by_diff = None if touches(hunks, span) else carry(hunks, span).start
+    owner = old.owner(span.start)
+    if len(old.occurrences(old.lines[span.start : span.stop])) > 1:  # lines that many blocks have
+        found = [c for c in found if new.owner(c.start) == owner]
     if in_scope := [copy for copy in found if copy.likeness.same_scope]:
         depth = len(set(old.scope(span.start)))
         if nested := [c for c in found if c.start == by_diff and c.likeness[:2] == (False, depth)]:
@@ -121,13 +126,18 @@ def is_heir_abroad(old: Source, span: range, score: Likeness) -> bool:
 
 def edited_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> range | None:
     """The lines at the cited place, if they are recognisably the cited ones after an edit."""
-    region = carry(hunks, span)
+    region, scope = carry(hunks, span), old.scope(span.start)
+    block = new.blocks.get(scope) if scope else None
+    # If their block has moved, the diff has lost it: look in the block itself.
+    moved_block = (
+        block if block and region.start not in range(block.start, block.stop + 1) else None
+    )
     kept, total = [], 0
     budget = _MAX_COMPARED * 10
     for index in span[:_MAX_COMPARED]:
         line, one = old.lines[index], range(index, index + 1)
         total += weight(line)
-        near = carry(hunks, one)
+        near = moved_block or carry(hunks, one)
         if not weight(line) or len(near) > min(budget, _MAX_COMPARED):
             continue
         budget -= len(near)
@@ -137,7 +147,8 @@ def edited_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]
         return None
     first, last = min(kept)[0], max(kept)[0]
     # A hunk that runs past the span holds other code too.
-    return region if len(region) <= 2 * len(span) + 2 and len(span) > 1 else range(first, last + 1)
+    fits = not moved_block and len(span) > 1 and len(region) <= 2 * len(span) + 2
+    return region if fits else range(first, last + 1)
 
 
 def _most_similar(line: str, new: Source, among: range) -> int | None:
@@ -154,15 +165,20 @@ def remnant(old: Source, span: range, new: Source) -> range | None:
     """Where most of the span's own lines stand close together, for code both moved and edited."""
     own = [line for line in old.lines[span.start : span.stop] if weight(line) >= TELLING]
     found = sorted(
-        (new.positions[line][0], weight(line))
+        (new.positions[line][0], line)
         for line in own
         if len(old.positions[line]) == 1 and len(new.positions.get(line, ())) == 1
     )
     middle = found[len(found) // 2][0] if found else 0
-    near = [(index, said) for index, said in found if abs(index - middle) <= len(span) + CONTEXT]
-    if sum(said for _, said in near) < max(CONVINCING, sum(map(weight, own)) / 2):
+    near = [(index, line) for index, line in found if abs(index - middle) <= len(span) + CONTEXT]
+    if sum(weight(line) for _, line in near) < max(CONVINCING, sum(map(weight, own)) / 2):
         return None
-    return range(near[0][0], near[-1][0] + 1)
+    (first, first_line), (last, last_line) = near[0], near[-1]
+    above, below = (
+        old.positions[first_line][0] - span.start,
+        span.stop - old.positions[last_line][0],
+    )
+    return range(max(first - above, 0), min(last + below, len(new.lines)))
 
 
 def rewritten(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> range | None:
@@ -173,6 +189,6 @@ def rewritten(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> r
     scope = old.scope(span.start)
     same_size = len(region) <= 2 * len(span) + 2
     first = old.lines[span.start]
-    if len(span) > 1 and defines(first) and (*scope, block_name(first)) not in new.all_scopes:
+    if len(span) > 1 and defines(first) and (*scope, block_name(first)) not in new.blocks:
         return None  # another function in the place of a deleted one
-    return region if (scope in new.all_scopes if scope else same_size) else None
+    return region if (scope in new.blocks if scope else same_size) else None

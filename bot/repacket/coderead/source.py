@@ -54,9 +54,24 @@ class Source:
         """The names of the blocks around a line, outermost first, told by indentation."""
         return self._scopes[index]
 
+    def owner(self, index: int) -> str | None:
+        """The innermost function or class that a line opens or lies in."""
+        blocks = (*self.scope(index), block_name(self.lines[index]))
+        return next((name for name in reversed(blocks) if _DEFINITION.fullmatch(name)), None)
+
     @cached_property
-    def all_scopes(self) -> set[tuple[str, ...]]:
-        return set(self._scopes)
+    def definitions(self) -> dict[str, str]:
+        """The line that opens each function and class, by its block's name."""
+        return {found[1]: line for line in self.positions if (found := _DEFINITION.match(line))}
+
+    @cached_property
+    def blocks(self) -> dict[tuple[str, ...], range]:
+        """From the first line to the last of each scope."""
+        first: dict[tuple[str, ...], int] = {}
+        return {
+            scope: range(first.setdefault(scope, index), index + 1)
+            for index, scope in enumerate(self._scopes)
+        }
 
     @cached_property
     def _scopes(self) -> list[tuple[str, ...]]:

@@ -42,18 +42,17 @@ def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> C
         raise _CannotCheck("only a search for fixed strings in whole files can be run again")
     if not (files or claim.folders):
         raise _CannotCheck("it does not say which files")
-    is_positive = claim.kind in ("present", "defined")
-    if is_positive and _DOTTED_NAME.fullmatch(search.terms[0]):
+    if claim.is_positive and _DOTTED_NAME.fullmatch(search.terms[0]):
         search = replace(search, terms=(re.split(r"\W", search.terms[0])[-1],))
-    scopes = [_scope(trees, one, whole=is_positive) for one in files]
+    scopes = [_scope(trees, one, whole=claim.is_positive) for one in files]
     now = trees.at(trees.target)
     places = [place for _, _, place in scopes if place]
-    if len(places) < len(scopes) and not is_positive:
+    if len(places) < len(scopes) and not claim.is_positive:
         raise _CannotCheck("some of the code that it names is gone")
     matches = [match for place in places for match in _matches(now, place, search)]
     matches += _in_folders(trees, now, claim.folders, search)
     before = [match for tree, place, _ in scopes for match in _matches(tree, place, search)]
-    if claim.kind == "defined" or (is_positive and _definitions(before, search)):
+    if claim.kind == "defined" or (claim.kind == "present" and _definitions(before, search)):
         # What is left behind by a move, an import or a call, is not the thing itself.
         if matches and not _definitions(matches + before, search):
             raise _CannotCheck("the name is there, but no definition of it was recognised")
@@ -61,20 +60,22 @@ def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> C
     shown = tuple(match.place for match in matches[:_SHOWN])
     if _stands(claim, matches):
         return CheckedClaim(claim.text, "holds", _tally(matches), shown)
-    note = _tally(matches)
+    note, aside = _tally(matches), ""
     if {base, *(tree.commit for tree, _, _ in scopes)} != {trees.target}:
         before += _in_folders(trees, trees.at(base), claim.folders, search)
         if not _stands(claim, before):
-            raise _CannotCheck(f"{note}, but as we read it, it did not hold when written either")
-    if is_positive:
+            if not claim.was_run and not (claim.is_positive and search.terms[0].isidentifier()):
+                raise _CannotCheck("as we read it, it did not hold when it was written either")
+            aside = "; nor did it hold at the commit that was cited"
+    if claim.is_positive:
         elsewhere = _definitions(_in_folders(trees, now, ["."], search, strict=False), search)
         shown = tuple(match.place for match in elsewhere[:_SHOWN])
         note = "not there; defined elsewhere" if shown else "not there"
-    return CheckedClaim(claim.text, "no_longer_holds", note, shown)
+    return CheckedClaim(claim.text, "no_longer_holds", note + aside, shown)
 
 
 def _stands(claim: Claim, matches: list[_Match]) -> bool:
-    return bool(matches) if claim.kind in ("present", "defined") else len(matches) == claim.count
+    return bool(matches) if claim.is_positive else len(matches) == claim.count
 
 
 def _tally(matches: list[_Match]) -> str:
