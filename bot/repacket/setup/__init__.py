@@ -1,0 +1,1 @@
+"""What `init` installs and writes, and what `doctor` checks."""

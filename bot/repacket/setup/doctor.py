@@ -1,0 +1,164 @@
+"""Checking a set-up. A check is left out only if it needs what another found broken."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from repacket.coderead.git import Repository
+from repacket.connect import open_tracker, with_allowed_repos
+from repacket.errors import BadInput, RepacketError
+from repacket.settings import SETTINGS_FILE, Environment, Settings, load_environment, load_settings
+from repacket.setup import queue_checks
+from repacket.setup.findings import Finding, skipped
+from repacket.stores.examine import examine
+from repacket.tracker.base import RepoAccess
+from repacket_packets.labels import managed_labels
+from repacket_packets.policy import Policy
+
+_FEW_POINTS = 100  # of GitHub's hourly allowance
+_TOKEN_REMEDY = (
+    "Set GITHUB_TOKEN to one that may write issues, and read pull requests and contents."
+)
+
+
+def examine_setup(flags: Mapping[str, Any]) -> Iterator[Finding]:
+    try:
+        settings, environment = load_settings(**flags), load_environment()
+    except BadInput as error:
+        remedy = f"Correct the flag, the variable or {SETTINGS_FILE}."
+        yield Finding("settings", "error", str(error), remedy)
+        rest = (*queue_checks.CHECKS, "repositories", "token", "labels", "checkout", "stores")
+        yield from skipped("This needs the settings.", *rest)
+        return
+    yield Finding("settings", "ok", "They are valid.")
+    # Somebody is waiting for the answer.
+    settings = settings.model_copy(update={"retry": replace(settings.retry, attempts=2, seconds=5)})
+    yield from queue_checks.check_queue(settings, environment)
+
+    repos: Sequence[str] = ()
+    try:
+        allowed = with_allowed_repos(settings, environment).policy.allowed_repos
+        if allowed == ():
+            raise BadInput("`allowed_repos` is empty, so no task would be reviewed.")
+        repos = allowed or ()
+        yield Finding("repositories", "ok", f"Allowed: {', '.join(repos) or 'any, to rehearse'}.")
+    except BadInput as error:
+        yield Finding("repositories", "error", str(error), "`repacket init` writes that file.")
+    yield from _check_tracker(settings, environment, repos)
+    yield _check_checkout(settings, repos)
+    yield from (_check_store(store, settings) for store in settings.stores)
+    if not settings.stores:
+        yield from skipped("None is set, so a stall's reporter is asked for its record.", "stores")
+
+
+def _check_tracker(
+    settings: Settings, environment: Environment, repos: Sequence[str]
+) -> Iterator[Finding]:
+    if settings.issues:
+        yield from skipped(f"The issues are in the folder {settings.issues}.", "token", "labels")
+        return
+    try:
+        tracker = open_tracker(settings, environment)
+    except RepacketError as error:
+        yield Finding("token", "error", str(error), _TOKEN_REMEDY)
+        yield from skipped("This needs a token.", "labels")
+        return
+    with closing(tracker):
+        if not repos:
+            yield from skipped("This needs a repository.", "token", "labels")
+        for repo in repos:
+            try:
+                access = tracker.inspect(repo)
+            except RepacketError as error:
+                yield Finding("token", "error", str(error), _TOKEN_REMEDY)
+                yield from skipped(f"This needs access to {repo}.", "labels")
+            else:
+                yield _token(repo, access, settings.policy)
+                yield _labels(access, settings.policy)
+
+
+def _token(repo: str, access: RepoAccess, policy: Policy) -> Finding:
+    if access.can_write is False:
+        return Finding("token", "error", f"It cannot write to {repo}. {access.note}", _TOKEN_REMEDY)
+    if not policy.allows(access.name):
+        return Finding(
+            "token",
+            "error",
+            f"{repo} is now named {access.name}, which is not an allowed repository.",
+            f'Add "{repo}" = "{access.name}" under [policy.renamed_repos].',
+        )
+    if access.remaining is not None and access.remaining < _FEW_POINTS:
+        detail = f"It has {access.remaining} points of GitHub's hourly limit left."
+        return Finding("token", "warning", detail, "Wait, or give repacket a token of its own.")
+    if access.can_write is None:
+        return Finding("token", "ok", f"It can read {repo}. {access.note}")
+    return Finding("token", "ok", f"It can write to {repo}.")
+
+
+def _labels(access: RepoAccess, policy: Policy) -> Finding:
+    present = {label.casefold() for label in access.labels}
+    missing = sorted(name for name in managed_labels(policy) if name.casefold() not in present)
+    if not missing:
+        return Finding("labels", "ok", f"{access.name} has all the queue's labels.")
+    return Finding(
+        "labels",
+        "warning",
+        f"{access.name} lacks {', '.join(missing)}.",
+        "If your fleet has other names, set them under [policy.labels]. Otherwise each is created "
+        f"when first needed, or now by: gh label create {shlex.quote(missing[0])} -R {access.name}",
+    )
+
+
+def _check_checkout(settings: Settings, repos: Sequence[str]) -> Finding:
+    if not settings.checkout:
+        return _check_clones(settings)
+    try:
+        checkout = Repository(settings.checkout)
+        commit = checkout.resolve(checkout.default_ref())
+        remotes, shallow = checkout.remotes(), checkout.is_shallow()
+    except RepacketError as error:
+        remedy = "Give --checkout a git clone, or leave it out to have one made."
+        return Finding("checkout", "error", str(error), remedy)
+    if remotes and repos and not any(_same(remotes[0], repo, settings.policy) for repo in repos):
+        detail = f"It is a clone of {remotes[0]}, which is not allowed, so it is never read."
+        return Finding("checkout", "warning", detail, f"Give --checkout a clone of {repos[0]}.")
+    if shallow:
+        detail = "It is shallow, so lines that an issue cites cannot be followed through history."
+        return Finding("checkout", "warning", detail, "Run `git fetch --unshallow` in it.")
+    return Finding("checkout", "ok", f"{checkout.path} is read at {commit[:12]}.")
+
+
+def _check_clones(settings: Settings) -> Finding:
+    if not settings.clone:
+        detail = "There is none, and cloning is off: no code is read."
+        return Finding("checkout", "warning", detail, "Give --checkout DIR, or set `clone = true`.")
+    if not shutil.which("git"):
+        return Finding("checkout", "warning", "No code is read without git.", "Install git.")
+    clones = settings.home.absolute() / "clones"
+    nearest = next(path for path in (clones, *clones.parents) if os.access(path, os.F_OK))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        detail = f"No clone can be kept in {clones}."
+        return Finding("checkout", "error", detail, "Set REPACKET_HOME to a folder of your own.")
+    return Finding("checkout", "ok", f"None is given; clones are made when needed, in {clones}.")
+
+
+def _check_store(store: str, settings: Settings) -> Finding:
+    # Asking for a session that no store has opens it without judging all that it holds.
+    absent = ["ses_repacketdoctor"]
+    try:
+        list(examine(store, sessions=absent, now=datetime.now(UTC), thresholds=settings.thresholds))
+    except RepacketError as error:
+        remedy = "Correct --store or `stores`. `repacket stall STORE` reads one by itself."
+        return Finding("stores", "error", str(error), remedy)
+    name = f"The server at {urlsplit(store).hostname}" if "://" in store else store
+    return Finding("stores", "ok", f"{name} can be read.")
+
+
+def _same(one: str, other: str, policy: Policy) -> bool:
+    return policy.canonical(one) == policy.canonical(other)

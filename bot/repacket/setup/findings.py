@@ -1,0 +1,17 @@
+"""What one of `doctor`'s checks has to say."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Literal["ok", "warning", "error", "skipped"]
+    detail: str
+    remedy: str | None = None
+
+
+def skipped(why: str, *checks: str) -> Iterator[Finding]:
+    return (Finding(check, "skipped", why) for check in checks)
