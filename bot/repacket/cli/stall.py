@@ -47,18 +47,21 @@ def command(
     from repacket.settings import load_settings
     from repacket.stores.examine import examine
     from repacket.stores.figures import Figures
+    from repacket.stores.names import safe_id
 
     thresholds = load_settings().thresholds
-    figures, absent, failed = Figures(), dict.fromkeys(sessions), False
+    figures, stalled, failed = Figures(), False, False
     with progress("Reading sessions") as update:
         for store in stores:
             try:
                 for report in examine(store, sessions=sessions, now=now, thresholds=thresholds):
                     figures.add(report)
-                    absent.pop(report.session, None)
+                    stalled |= report.stalled
                     update(figures.total.sessions, None)
                     if as_json:
                         print_json(report.model_dump(mode="json"))
+                        if damaged := report.damaged_records:
+                            warn(f"{report.session}: {damaged} of its records could not be read")
                     else:
                         click.echo("\n".join(session_lines(report)))
             except BadInput as error:
@@ -66,6 +69,6 @@ def command(
                 failed = True
     if figures.total.sessions and not as_json:
         click.echo("\n".join(figure_lines(figures)))
-    if absent:
+    if absent := [id for id in sessions if safe_id(id) not in figures.counted]:
         warn(f"no session {', '.join(absent)} in what was read; check the id and the store")
-    click.get_current_context().exit(2 if failed or absent else int(figures.total.stalled > 0))
+    click.get_current_context().exit(2 if failed or absent else int(stalled))

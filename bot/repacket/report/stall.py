@@ -5,6 +5,7 @@ from typing import Literal
 
 from repacket.report import stall_words as words
 from repacket.report.text import quote
+from repacket.stores.family import one_each
 from repacket.stores.figures import Figures
 from repacket.stores.names import safe_id
 from repacket.stores.reports import EARLIEST, SessionReport
@@ -30,8 +31,7 @@ def store_evidence(
     """What the reports show. `named` are the session ids that the issue gave."""
     if not reports:
         return None
-    by_age = sorted(reports, key=lambda report: report.last_at or EARLIEST)
-    latest = {report.session: report for report in by_age}  # two stores may hold one session
+    latest = one_each(sorted(reports, key=lambda report: report.last_at or EARLIEST))
     ids = sorted(map(safe_id, named))
     absent = [id for id in ids if id not in latest]
     notable = sorted(

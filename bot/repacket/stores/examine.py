@@ -43,7 +43,12 @@ def examine(
     reading = _Reading(Wanted(frozenset(sessions), since), thresholds, millis(now))
     named = set(map(safe_id, sessions))
     for report in reading.store(store):
-        if report.session in named if named else _is_active(report, window):
+        if not (report.session in named if named else _is_active(report, window)):
+            continue
+        if report.damaged_records and report.state == "unknown":
+            cause = f"no reply of session {report.session} can be read: unknown schema, or damage"
+            reading.failures.append(f"{report.store}: {cause}")
+        else:
             yield report
     if reading.passed_over:
         names = ", ".join(_first_few([repr(name) for name in reading.passed_over]))

@@ -24,6 +24,7 @@ class Figures:
 
     total: Tally = field(default_factory=Tally)
     routes: dict[Route, Tally] = field(default_factory=dict)
+    counted: set[str] = field(default_factory=set)  # two stores may hold one session
     usd: float = 0
     working: int = 0
     unknown: int = 0
@@ -38,6 +39,9 @@ class Figures:
         return figures
 
     def add(self, report: SessionReport) -> None:
+        if report.session in self.counted:
+            return
+        self.counted.add(report.session)
         self.total.sessions += 1
         self.total.stalled += report.stalled
         self.total.recovered += report.state == "recovered"

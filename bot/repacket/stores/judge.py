@@ -74,20 +74,18 @@ def _sifted(session: Session, episodes: list[Episode], at_work: bool) -> list[Ep
     """Drop what only restates another episode, and what a running call may yet end."""
     if not episodes:
         return episodes
-    running = {call.request for call in running_calls(session)}
-    kept: list[Episode] = []
-    for episode in episodes:
-        if not episode.recovered:
-            stalls = {other.pattern for other in kept if not other.recovered}
-            tried = {record.request for record in episode.records if isinstance(record, Call)}
-            if at_work and running - tried and episode.pattern != "orphan_ask":
-                continue
-            if episode.pattern == "no_terminal_event" and stalls and not running - tried:
-                continue
-            if episode.pattern == "incomplete_stream" and "empty_completion_loop" in stalls:
-                continue
-        kept.append(episode)
-    return kept
+    stalls = [episode for episode in episodes if not episode.recovered]
+    loops = [each for each in stalls if each.pattern not in ("orphan_ask", "no_terminal_event")]
+    tried = {call.request for each in loops for call in each.records if isinstance(call, Call)}
+    trying_anew = any(call.request not in tried for call in running_calls(session))
+    dropped: set[str] = set()
+    if trying_anew and at_work:
+        dropped.update(each.pattern for each in loops)
+    if loops and not trying_anew:
+        dropped.add("no_terminal_event")
+    if any(each.pattern == "empty_completion_loop" for each in loops):
+        dropped.add("incomplete_stream")
+    return [each for each in episodes if each.recovered or each.pattern not in dropped]
 
 
 def _kept(episodes: list[Episode]) -> list[Episode]:

@@ -33,7 +33,8 @@ def empty_reasoning_loop(session: Session, limits: Thresholds, now: int) -> Iter
 
     for run in runs(session.events, belongs, limits.idle_turns):
         *before, last = (reply for reply in run if isinstance(reply, Reply))
-        if last.said and last.ending == "stop" and before[-1].ending != "stop":
+        stopped = last.ending == "stop" and before[-1].ending != "stop"
+        if last.is_answer and (stopped or not any(reply.said for reply in before)):
             run.pop()  # it came to an answer in the end
         if len(run) >= limits.idle_turns:
             yield episode(session, "empty_reasoning_loop", run)

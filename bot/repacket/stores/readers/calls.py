@@ -46,7 +46,7 @@ def error_outcome(words: str) -> Outcome:
 
 def start_call(id: str, at: int, usage: Usage, tool: str, arguments: Any) -> Call:
     purpose = _PURPOSES.get(tool, "work")
-    if type(arguments) is dict:
+    if purpose == "work" and type(arguments) is dict:
         if command := arguments.get("command") or arguments.get("cmd"):
             purpose = command_purpose(command)
         elif tool == "write_stdin" and not arguments.get("chars"):

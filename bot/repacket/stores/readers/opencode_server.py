@@ -67,7 +67,7 @@ class _Server:
     def _session(self, info: Record) -> Session:
         messages = self._get(f"session/{info['id']}/message")
         if not isinstance(messages, list):
-            raise BadInput(f"the server gave no messages for {info['id']}")
+            return Session(info["id"], "opencode", info.get("parentID"), damaged=1)
         session = read_export({"info": info, "messages": messages})
         if running := open_calls(session.events):
             # Requests are kept for each project folder.
@@ -101,6 +101,6 @@ class _Server:
             response = self._client.get(path, params=query)
         except httpx.HTTPError as error:
             raise Unavailable(f"the server did not answer ({type(error).__name__})") from None
-        if response.status_code in (429, 502, 503, 504):
+        if response.status_code == 429 or response.is_server_error:
             raise Unavailable(f"the server answered HTTP {response.status_code}")
         return response
