@@ -11,7 +11,7 @@ class _Abstaining:
     name = "none"
 
     def read(self, criteria: Sequence[str]) -> Reading:
-        return Reading([dict.fromkeys(Role, 1.0)] * len(criteria), threshold=1.0)
+        return Reading([dict.fromkeys(Role, 1.0)] * len(criteria), max_risk=0.000)
 
 
 def load_scope_model(home: Path, folder: Path | None = None) -> ScopeModel:

@@ -12,14 +12,22 @@ from repacket_packets.scope.roles import (
     Fit,
     Role,
     ScopeModel,
-    scope_odds,
+    likely_scope,
 )
-from repacket_packets.scope.wording import Wording, bare, read_wording
+from repacket_packets.scope.wording import MAX_CHARS, Wording, bare, read_wording
 
-# More criteria than this are not read at all: any one of them could turn the verdict.
+# Past these nothing is read, since the part left out could turn the verdict.
 MAX_CRITERIA = 40
+MAX_TOTAL_CHARS = 8000
 
 _LIST_ITEM = re.compile(r"\n(?=[ \t]{0,16}(?:[-*+•]|\d{1,3}[.)]|\[[ xX]\])\s)")
+_SIDES: dict[Scope, tuple[frozenset[Role], ...]] = {
+    "implementation": (CHANGING,),
+    "triage": (ANSWERING,),
+    "mixed": (CHANGING, OPPOSING),
+    "unclear": (),
+}
+_LIMITING = frozenset({Role.BAN, Role.OPTION})
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +38,6 @@ class ScopeVerdict:
     judged_by_model: bool = False
 
 
-_SIDES: dict[Scope, tuple[frozenset[Role], ...]] = {
-    "implementation": (CHANGING,),
-    "triage": (ANSWERING,),
-    "mixed": (CHANGING, OPPOSING),
-    "unclear": (),
-}
-
-
 def judge_scope(
     acceptance: Sequence[str],
     *,
@@ -46,36 +46,47 @@ def judge_scope(
     model: ScopeModel | None = None,
 ) -> ScopeVerdict:
     """What the criteria demand. `tests` and `include` bear only on whether that is explicit."""
-    criteria = [line for text in acceptance for line in _items(text)]
-    if not criteria or len(criteria) > MAX_CRITERIA:
+    criteria = _criteria(acceptance)
+    if not criteria:
         return ScopeVerdict("unclear")
     wordings = [read_wording(text) for text in criteria]
-    scope = _plain_scope(wordings)
-    by_model = scope is None and model is not None
-    if scope is not None:
+    roles = [wording.role for wording in wordings]
+    if scope := _plain_scope(wordings):
         quotes = tuple(
             text
-            for text, wording in zip(criteria, wordings, strict=True)
-            if any(wording.role in side for side in _SIDES[scope])
+            for side in _SIDES[scope]
+            for text, role in zip(criteria, roles, strict=True)
+            if role in side
         )
-    elif model is not None:
-        reading = model.read([bare(text) for text in criteria])
-        odds = scope_odds(reading.fits)
-        scope = max(odds, key=odds.__getitem__)
-        if odds[scope] < reading.threshold:
-            scope = "unclear"
-        quotes = _best_quotes(criteria, reading.fits, scope)
-    else:
+        return ScopeVerdict(scope, quotes, _is_explicit(scope, roles, [*tests, *include]))
+    if model is None:
         return ScopeVerdict("unclear")
-    others = [read_wording(text) for text in (*tests[:MAX_CRITERIA], *include[:MAX_CRITERIA])]
-    return ScopeVerdict(scope, quotes, _is_explicit(scope, wordings, others), by_model)
+
+    reading = model.read([bare(text) for text in criteria])
+    scope = likely_scope(reading)
+    if _contradicts(scope, roles):
+        scope = "unclear"
+    # The model cannot make a demand explicit, but a condition that only it noticed still counts.
+    limited = scope == "implementation" and any(
+        _share(fit, _LIMITING) > 0.5 for fit in reading.fits
+    )
+    explicit = not limited and _is_explicit(scope, roles, [*tests, *include])
+    return ScopeVerdict(scope, _best_quotes(criteria, reading.fits, scope), explicit, True)
 
 
-def _items(text: str) -> list[str]:
-    """A whole checklist in one string is several criteria; a wrapped sentence is one."""
-    if "\n" not in text:
-        return [text] if text.strip() else []
-    return [item.strip() for item in _LIST_ITEM.split(text) if item.strip()]
+def _criteria(acceptance: Sequence[str]) -> list[str]:
+    """The criteria one by one, or none if they are past a limit."""
+    if sum(map(len, acceptance)) > MAX_TOTAL_CHARS:
+        return []
+    # A whole checklist in one string is several criteria; a wrapped sentence is one.
+    items = [
+        item
+        for text in acceptance
+        for item in (map(str.strip, _LIST_ITEM.split(text)) if "\n" in text else (text,))
+        if bare(item)
+    ]
+    too_much = len(items) > MAX_CRITERIA or any(len(item) > MAX_CHARS for item in items)
+    return [] if too_much else items
 
 
 def _plain_scope(wordings: Sequence[Wording]) -> Scope | None:
@@ -90,21 +101,34 @@ def _plain_scope(wordings: Sequence[Wording]) -> Scope | None:
     return "triage" if None not in roles else None
 
 
-def _best_quotes(criteria: Sequence[str], fits: Sequence[Fit], scope: Scope) -> tuple[str, ...]:
-    chosen = set()
-    for side in _SIDES[scope]:
-        shares = [sum(fit[role] for role in side) / sum(fit.values()) for fit in fits]
-        enough = min(0.5, max(shares))
-        chosen |= {place for place, share in enumerate(shares) if share >= enough}
-    return tuple(criteria[place] for place in sorted(chosen))
-
-
-def _is_explicit(scope: Scope, criteria: Sequence[Wording], others: Sequence[Wording]) -> bool:
-    leading = {wording.role for wording in criteria}
-    roles = leading | {wording.role for wording in others}
+def _contradicts(scope: Scope, roles: Sequence[Role | None]) -> bool:
     if scope == "implementation":
-        against = (leading & OPPOSING) | (roles & {Role.BAN, Role.OPTION})
-        return Role.CHANGE in roles and not against
-    if scope == "triage":
-        return bool(leading & {Role.INQUIRY, Role.REPORT, Role.BAN}) and Role.CHANGE not in roles
-    return False
+        return not OPPOSING.isdisjoint(roles)
+    return scope == "triage" and Role.CHANGE in roles
+
+
+def _share(fit: Fit, side: frozenset[Role]) -> float:
+    return sum(fit[role] for role in side) / sum(fit.values())
+
+
+def _best_quotes(criteria: Sequence[str], fits: Sequence[Fit], scope: Scope) -> tuple[str, ...]:
+    left = dict(enumerate(fits))
+    quotes = []
+    for side in _SIDES[scope]:
+        shares = {place: _share(fit, side) for place, fit in left.items()}
+        enough = min(0.5, max(shares.values(), default=0.0))
+        for place, share in shares.items():
+            if share >= enough:
+                quotes.append(criteria[place])
+                del left[place]
+    return tuple(quotes)
+
+
+def _is_explicit(scope: Scope, leading: Sequence[Role | None], others: Sequence[str]) -> bool:
+    if len(others) > 2 * MAX_CRITERIA:
+        return False
+    roles = {*leading, *(read_wording(text).role for text in others)}
+    if scope == "implementation":
+        return Role.CHANGE in roles and _LIMITING.isdisjoint(roles)
+    asks = not {Role.INQUIRY, *OPPOSING}.isdisjoint(leading)
+    return scope == "triage" and asks and Role.CHANGE not in roles

@@ -27,7 +27,7 @@ Fit = Mapping[Role, float]
 @dataclass(frozen=True, slots=True)
 class Reading:
     fits: Sequence[Fit]  # one for each criterion
-    threshold: float  # under this probability, the model that gave the fits is not believed
+    max_risk: float  # no verdict is given if the opposite scope is likelier than this
 
 
 class ScopeModel(Protocol):
@@ -38,7 +38,7 @@ class ScopeModel(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class _Profile:
+class Profile:
     prior: float
     shares: Fit  # how often each role turns up among the criteria of this scope
     needs: tuple[frozenset[Role], ...]  # at least one criterion from each of these
@@ -49,8 +49,8 @@ ANSWERING = frozenset({Role.INQUIRY, Role.REPORT, Role.OPTION, Role.BAN})
 # Finding the cause is part of any fix, so only these stand against a change.
 OPPOSING = frozenset({Role.REPORT, Role.BAN})
 
-_PROFILES: Mapping[Scope, _Profile] = {
-    "implementation": _Profile(
+PROFILES: Mapping[Scope, Profile] = {
+    "implementation": Profile(
         0.42,
         {
             Role.CHANGE: 0.78,
@@ -62,7 +62,7 @@ _PROFILES: Mapping[Scope, _Profile] = {
         },
         (CHANGING,),
     ),
-    "triage": _Profile(
+    "triage": Profile(
         0.42,
         {
             Role.REPORT: 0.42,
@@ -75,7 +75,7 @@ _PROFILES: Mapping[Scope, _Profile] = {
         },
         (ANSWERING,),
     ),
-    "mixed": _Profile(
+    "mixed": Profile(
         0.08,
         {
             Role.CHANGE: 0.48,
@@ -87,15 +87,27 @@ _PROFILES: Mapping[Scope, _Profile] = {
         },
         (CHANGING, OPPOSING),
     ),
-    "unclear": _Profile(0.08, {Role.VAGUE: 0.7, Role.NEUTRAL: 0.2, Role.CHECK: 0.1}, ()),
+    "unclear": Profile(0.08, {Role.VAGUE: 0.7, Role.NEUTRAL: 0.2, Role.CHECK: 0.1}, ()),
 }
+
+
+_OPPOSITE: Mapping[Scope, Scope] = {"triage": "implementation", "implementation": "triage"}
+_MIN_ODDS = 0.65
+
+
+def likely_scope(reading: Reading) -> Scope:
+    """The scope that the reading makes likely, or unclear."""
+    odds = scope_odds(reading.fits)
+    scope = max(odds, key=odds.__getitem__)
+    risk = odds[_OPPOSITE[scope]] if scope in _OPPOSITE else 0.0
+    return scope if odds[scope] >= _MIN_ODDS and risk <= reading.max_risk else "unclear"
 
 
 def scope_odds(fits: Sequence[Fit]) -> dict[Scope, float]:
     """The probability of each scope, by Bayes' rule over every way to give the criteria roles."""
     blind = [dict.fromkeys(Role, 1.0)] * len(fits)
     weights = {}
-    for scope, profile in _PROFILES.items():
+    for scope, profile in PROFILES.items():
         possible = len(fits) >= len(profile.needs)
         weights[scope] = (
             profile.prior

@@ -7,8 +7,7 @@ from functools import lru_cache
 
 from repacket_packets.scope.roles import Role
 
-# A longer criterion is cut here for the model, and is never plain.
-MAX_CHARS = 600
+MAX_CHARS = 1000  # a longer text is not read
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +75,7 @@ _RUNTIME_WORDS = _words("""
 """)
 _ENGLISH_WORDS = _words("the a an is are of to and that for with when it on")
 
-_LIST_MARK = re.compile(r"^(?:(?:[-*+•]|\d{1,3}[.)]|\[[ xX]\])\s+)+")
+_LIST_MARK = re.compile(r"^(?:(?:[-*+•]|\d{1,3}[.)]|\[[ xX]\])(?: |$))+")
 _SPACED = str.maketrans(dict.fromkeys(set(string.punctuation) - set("_'"), " "))
 
 _TEST = r"(?:(?:new|unit|regression|integration|e2e|end-to-end|automated|failing) )"
@@ -157,18 +156,17 @@ _EXCEPTION_WORDS = _words("except outside beyond unless other besides apart but"
 
 
 def bare(text: str) -> str:
-    """The criterion without its list mark or odd spacing, cut just past the length limit."""
-    spaced = " ".join(text[: 4 * MAX_CHARS].replace("\ufeff", "").split())
-    return _LIST_MARK.sub("", spaced)[: MAX_CHARS + 1]
+    """The criterion without its list mark, bold marks or odd spacing."""
+    return _LIST_MARK.sub("", " ".join(text.replace("\ufeff", "").replace("**", "").split()))
 
 
 def _folded(text: str) -> str:
-    return bare(text).lower().replace("’", "'").replace("**", "").rstrip(".!")
+    return bare(text).lower().replace("’", "'").rstrip(".!")
 
 
 def forbids_code_change(text: str) -> bool:
     """Whether an entry of `scope.exclude` rules out changing code at all, not just some code."""
-    folded = _folded(text)
+    folded = _folded(text[:MAX_CHARS])
     return bool(
         _BANS_CHANGE.match(folded) or _NAMES_ANY_CHANGE.match(folded)
     ) and _EXCEPTION_WORDS.isdisjoint(folded.translate(_SPACED).split())
