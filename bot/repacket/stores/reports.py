@@ -114,7 +114,13 @@ class SessionReport(_Model):
 
     @model_validator(mode="after")
     def _agrees_with_its_findings(self) -> Self:
-        shown = {finding.pattern for finding in self.findings if finding.state == "stalled"}
-        if set(self.patterns) != shown or {self.stalled, self.state == "stalled"} != {bool(shown)}:
+        shown = {(finding.pattern, finding.state) for finding in self.findings}
+        stalls = {pattern for pattern, state in shown if state == "stalled"}
+        if not (
+            set(self.patterns) == stalls
+            and self.stalled == (self.state == "stalled") == bool(stalls)
+            and all((pattern, "recovered") in shown for pattern in self.recovered)
+            and (self.recovered or self.state != "recovered")
+        ):
             raise ValueError("the verdict does not match the findings")
         return self
