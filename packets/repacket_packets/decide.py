@@ -14,7 +14,7 @@ from repacket_packets.rules.review import REFILE, Review
 from repacket_packets.scope import ScopeModel
 from repacket_packets.task import Task
 from repacket_packets.validator import faults
-from repacket_packets.values import is_repo, quoted, texts
+from repacket_packets.values import at, is_repo, quoted, texts
 
 # Reviews are keyed on this: raise the first number whenever a rule changes.
 RULES_VERSION = f"1.{scope.VERSION}"
@@ -33,7 +33,7 @@ def decide_packet(
     """As `decide`, for a packet whose envelope may be too broken for a row to hold."""
     issue, payload = context.issue, packet.get("payload")
     payload = payload if isinstance(payload, dict) else {}
-    labels = issue.labels if issue else texts(payload.get("labels"))
+    labels = issue.labels if issue else _copied_labels(payload.get("labels"))
     answer = memory.given_answer(task, packet, context)
     review = Review(task, packet, packet, payload, labels, context, policy, model, answer)
     review.silent = policy.is_rehearsal(task.queue) or bool(issue and issue.state != "open")
@@ -42,6 +42,12 @@ def decide_packet(
         return plan(review, "keep", reason)
     _inspect(review)
     return _gated(review) or _retired(review) or _repaired(review)
+
+
+def _copied_labels(labels: Any) -> list[str]:
+    """The packet's copy of the issue's labels: names, or objects as `gh` prints them."""
+    listed = labels if isinstance(labels, list) else [labels]
+    return texts([at(label, "name") or label for label in listed])
 
 
 def _foreign(review: Review) -> str | None:
@@ -127,6 +133,9 @@ def _repaired(review: Review) -> Plan:
     if review.repaired:
         identity.ask_if_issue_unread(review)
         identity.follow_rename(review)
+        if holder := duplicates.yielding_holder(review):
+            reason = f"The repair waits until task {holder.id}, a duplicate, is retired."
+            return plan(review, "keep", reason, revisit=True)
         duplicates.ask_if_covered(review)
         memory.ask_if_refiled(review, allowed=0 if memory.repaired_before(review) else 1)
     if review.repaired and not review.asks:

@@ -22,7 +22,7 @@ from repacket_packets.values import one_line, storable, stored_size
 
 _TRIAGE_CRITERIA = (
     "Determine whether the report holds on the default branch",
-    "Identify the likely cause, or what is still needed to find it",
+    "Identify the likely cause",
     "Post the verdict on the issue",
 )
 _USUAL_PRIORITY = 50

@@ -26,6 +26,10 @@ def label_change(labels: Set[str], tasks: Sequence[Peer], policy: Policy) -> Lab
     live = {t.status for t in tasks if t.status not in ENDED and not policy.is_rehearsal(t.queue)}
     names = policy.labels
     present = {label.lower(): label for label in labels}  # GitHub ignores letter case
+    if live == {"queued"} and names.queued.lower() in present:
+        others = (names.claimed, names.assigned, names.parked, names.blocked)
+        if present.keys().isdisjoint(map(str.lower, others)):
+            return NO_CHANGE  # the usual case, which a large queue meets thousands of times
     leading = next((state for state in _STATES if state in live), None)
     if live and leading is None:
         return NO_CHANGE

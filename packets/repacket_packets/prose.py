@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -33,6 +34,7 @@ def own_words(markdown: str) -> list[str]:
     ]
 
 
-def own_clauses(markdown: str) -> list[str]:
+@lru_cache(maxsize=16)  # one review reads a thread several times
+def own_clauses(markdown: str) -> tuple[str, ...]:
     """An author's own words, cut where a negation or a condition stops applying."""
-    return [clause.strip() for block in own_words(markdown) for clause in _CLAUSE_END.split(block)]
+    return tuple(part.strip() for block in own_words(markdown) for part in _CLAUSE_END.split(block))

@@ -10,13 +10,13 @@ from repacket_packets.task import Task
 from tests.packets.situations import NOW, POLICY, issue, queued
 from tests.support.packets import mistyped, packet
 
-COUNT = 2000
+COUNT = 300
 
 
 def microseconds(work, items):
-    """The best of seven rounds, by CPU time."""
+    """The best of many short rounds, by CPU time."""
     rounds = []
-    for _ in range(7):
+    for _ in range(25):
         start = time.process_time()
         for item in items:
             work(item)
@@ -45,7 +45,7 @@ def main():
         "baseline: parse a row": microseconds(lambda row: Task(**json.loads(row)), rows),
         "scope alone": scope,
         "healthy task, scope apart": whole - scope,
-        "a repair": microseconds(lambda case: decide(*case, POLICY), wrong[:300]),
+        "a repair": microseconds(lambda case: decide(*case, POLICY), wrong[:50]),
     }
     for name, figure in figures.items():
         print(f"{name:28}{figure:8.1f} µs")

@@ -35,6 +35,7 @@ def test_the_packets_labels_count_only_offline():
     held = mistyped(labels=["held"])
 
     assert check_packet(held).action == "keep"
+    assert check_packet(mistyped(labels=[{"name": "held"}])).action == "keep"
     assert review(held, issue("user/escalated", "work/assigned")).action == "requeue"
 
 

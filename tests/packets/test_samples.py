@@ -90,7 +90,8 @@ def test_variant(name, when, action, model):
             facts = {"body": CHANGE_SECTION, "trusted": True}
         case _:
             assert when.endswith("live small_fix task exists for the issue")
-            peers = [Peer(99999, "queued", "small_fix", "repo-health:v1:fix:old/name:issue:1")]
+            key = f"repo-health:v1:fix:old/name:issue:{packet['payload']['issue']['number']}"
+            peers = [Peer(99999, "queued", "small_fix", key)]
     task = queued(packet, **row)
 
     plan = review(task, issue(*labels, ref=task.issue_ref, **facts), peers=peers, model=model)

@@ -47,9 +47,10 @@ _AWAITS = re.compile(
     r"|more (?:info\w*|details)|steps to reproduce)\b",
     re.IGNORECASE,
 )
+# An attempt that failed. "Not reproduced" says only that none was made.
 _FAILED = _words(
-    rf"{_NOT} (?:\w+ ){{0,3}}?reproduc(?:e|ed|es|ible)|(?:can['’]?t|cannot|not) repro"
-    r"|unreproducible|no repro(?:duction)?(?! (?:is |was )?(?:needed|required|necessary))"
+    r"(?:cannot|can ?not|could not|unable to|not able to|failed to|does not|nobody|no one"
+    r"|(?:ca|could|does)n['’]?t) (?:\w+ ){0,3}?repro(?:duced?)?|(?:un|not )reproducible"
 )
 # Words before a statement that make it a wish, a condition or its own opposite.
 _UNSAID = _words(

@@ -4,7 +4,9 @@ from repacket_packets.context import Peer
 from repacket_packets.keys import names_issue_only, split_key
 from repacket_packets.labels import ENDED
 from repacket_packets.policy import Policy
+from repacket_packets.rules.identity import named_by_key
 from repacket_packets.rules.review import Review
+from repacket_packets.values import at, texts
 
 
 def _same_work(review: Review, peer: Peer) -> bool:
@@ -33,40 +35,52 @@ def _part(key: str, policy: Policy) -> tuple[str, str]:
     return "" if whole_issue else ending, suffix
 
 
-def _standing(peer: Peer, policy: Policy) -> tuple[int, bool, int]:
+def _standing(review: Review, peer: Peer) -> tuple[int, bool, int]:
     """The lowest stays. It rests on what every bot sees alike, so all choose the same task."""
-    progress = {"claimed": 0, "parked": 0, "queued": 1, "blocked": 2}.get(peer.status, 0)
+    policy, issue, key = review.policy, review.context.issue, peer.dedupe_key or ""
+    progress = {"queued": 1, "blocked": 2}.get(peer.status, 0) + peer.packet_blocked
     kind = policy.kinds.get(peer.kind or "")
-    well_keyed = kind is not None and split_key(peer.dedupe_key or "", policy)[0] in kind.families
-    return progress + peer.packet_blocked, peer.malformed or not well_keyed, peer.id
+    well_keyed = kind is not None and split_key(key, policy)[0] in kind.families
+    left_behind = issue is not None and named_by_key(key)[1] not in (None, issue.ref.number)
+    return progress, peer.malformed or not well_keyed or left_behind, peer.id
+
+
+def _live_peers(review: Review) -> list[Peer]:
+    peers = review.context.peers or ()
+    return [peer for peer in peers if peer.status not in ENDED and peer.id != review.task.id]
+
+
+def _is_retyped(review: Review) -> bool:
+    filed_as = "".join(texts(at(review.original, "payload", "kind")))
+    return review.policy.spell_kind(filed_as) != review.kind
 
 
 def keeper(review: Review) -> Peer | None:
     """The live task that does this work in this one's stead, if there is one."""
-    policy = review.policy
-    rivals = [
-        peer
-        for peer in review.context.peers or ()
-        if peer.status not in ENDED and peer.id != review.task.id and _same_work(review, peer)
-    ]
+    rivals = [peer for peer in _live_peers(review) if _same_work(review, peer)]
     if not rivals:
         return None
-    best = min(rivals, key=lambda peer: _standing(peer, policy))
-    own = review.task.peer()
-    if policy.spell_kind(own.kind or "") != review.kind:
+    best = min(rivals, key=lambda peer: _standing(review, peer))
+    if _is_retyped(review):
         # The rival has the kind already, and does not see this task as a duplicate.
-        return None if best.status == "blocked" and own.status != "blocked" else best
-    return best if _standing(best, policy) < _standing(own, policy) else None
+        return None if best.status == "blocked" and review.task.status != "blocked" else best
+    return best if _standing(review, best) < _standing(review, review.task.peer()) else None
 
 
-def key_holder(review: Review) -> Peer | None:
+def _key_holder(review: Review) -> Peer | None:
     """A live task that the successor would collide with."""
-    key = review.packet.get("dedupe_key")
-    retyped = review.policy.spell_kind(review.task.peer().kind or "") != review.kind
-    for peer in review.context.peers or ():
-        live = peer.status not in ENDED and peer.id != review.task.id
-        if live and (peer.dedupe_key == key or (retyped and _same_work(review, peer))):
+    key, retyped = review.packet.get("dedupe_key"), _is_retyped(review)
+    for peer in _live_peers(review):
+        if peer.dedupe_key == key or (retyped and _same_work(review, peer)):
             return peer
+    return None
+
+
+def yielding_holder(review: Review) -> Peer | None:
+    """A duplicate that holds the successor's key, and that its own review will retire."""
+    holder = _key_holder(review)
+    if holder and not _is_retyped(review) and _same_work(review, holder):
+        return holder if holder.status == "queued" or holder.packet_blocked else None
     return None
 
 
@@ -80,7 +94,7 @@ def ask_if_covered(review: Review) -> None:
             "A second implementation would repeat an open pull request.",
             f"Will {pulls[0]} be merged? If it is, the task is retired; if it is closed, repaired.",
         )
-    if holder := key_holder(review):
+    if holder := _key_holder(review):
         review.note("duplicate", f"Task {holder.id}, which is {holder.status}, has the same work.")
         review.ask(
             f"The repaired packet would collide with task {holder.id}.",

@@ -8,7 +8,7 @@ from repacket_packets.rules.criteria import split_list
 from repacket_packets.rules.identity import issue_url
 from repacket_packets.rules.review import Review
 from repacket_packets.validator import NEVER_NULL, has_other_identity
-from repacket_packets.values import at, is_blank, whole_number
+from repacket_packets.values import at, is_blank, texts, whole_number
 
 # Where else a feeder may have put a field. The stray copy stays, as any unknown field does.
 _OTHER_PLACES = {
@@ -91,7 +91,7 @@ def _drop_empty_options(review: Review) -> None:
 
 def _find_pulls(review: Review) -> None:
     """`pr` is only an unknown field, unless the packet needs `prs` and lacks it."""
-    payload, key = review.payload, str(review.packet.get("dedupe_key"))
+    payload, key = review.payload, "".join(texts(review.packet.get("dedupe_key")))
     kind = review.policy.kinds.get(review.policy.spell_kind(review.kind) or "")
     needed = (
         ":pr:" in key
@@ -107,12 +107,13 @@ def _find_pulls(review: Review) -> None:
 def _reshape_each(review: Review) -> list[str]:
     changed = []
     for path, shape in _SHAPES.items():
-        if not is_blank(old := _get(review, path)):
-            new = shape(old)
-            if new is not old and (type(new) is not type(old) or new != old or shape is _pulls):
-                put(review, path, new)
-                changed.append(path)
+        if not is_blank(old := _get(review, path)) and (new := shape(old)) is not old:
+            put(review, path, new)
+            changed.append(path)
     return changed
+
+
+# Each shape returns the very object that it was given if it has nothing to change.
 
 
 def _number(value: Any) -> Any:
@@ -120,34 +121,41 @@ def _number(value: Any) -> Any:
 
 
 def _trimmed(value: Any) -> Any:
-    return value.strip() if isinstance(value, str) else value
+    return value.strip() if isinstance(value, str) and value != value.strip() else value
 
 
 def _level(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+    is_untidy = isinstance(value, str) and value != value.strip().lower()
+    return value.strip().lower() if is_untidy else value
+
+
+def _is_lines(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def _paragraph(value: Any) -> Any:
-    is_lines = isinstance(value, list) and all(isinstance(item, str) for item in value)
-    return "\n".join(value) if is_lines else value
+    return "\n".join(value) if _is_lines(value) else value
 
 
 def _lines(value: Any) -> Any:
     if isinstance(value, str):
         return split_list(value)
-    if not isinstance(value, list):
+    if not isinstance(value, list) or _is_lines(value):
         return value
     rows = (item if isinstance(item, list) else [item] for item in value)
-    return [item for row in rows for item in row if item is not None]
+    flat = [item for row in rows for item in row if item is not None]
+    return flat if _is_lines(flat) else value
 
 
 def _notes(value: Any) -> Any:
     """Lines that are only read, so an object loses nothing when it is written out as JSON."""
-    items = _lines(value) if isinstance(value, str | list) else [value]
+    if _is_lines(items := _lines(value)):
+        return items
     try:
         return [
             item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
-            for item in items
+            for item in (items if isinstance(items, list) else [items])
+            if item is not None
         ]
     except (TypeError, ValueError, RecursionError):
         return value

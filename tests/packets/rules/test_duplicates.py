@@ -71,6 +71,20 @@ def test_other_work_on_the_same_issue_is_no_duplicate(given, peer):
     assert outcome(review(given, peers=[peer])) == ("keep",)
 
 
+def test_a_keeper_waits_for_the_key_that_its_duplicate_holds():
+    plan = review(packet() | {"dedupe_key": "old"}, peers=[fix("blocked", packet_blocked=True)])
+
+    assert (plan.action, plan.revisit) == ("keep", True)
+
+
+def test_after_a_transfer_the_task_at_the_new_number_stays():
+    old, new = queued(packet(), id=1), queued(packet(number=31, repo="acme/web"), id=2)
+    moved = issue(ref=new.issue_ref)
+
+    assert review(old, moved, peers=[new.peer()]).duplicate_of == 2
+    assert review(new, moved, peers=[old.peer()]).action == "keep"
+
+
 def test_a_key_that_another_kind_holds_is_never_requeued_under():
     plan = review(
         mistyped(), peers=[fix("queued", kind="ci_investigation")], answer="implementation"

@@ -83,6 +83,10 @@ def test_only_write_access_overrules_and_the_last_word_stands(words):
     assert review(mistyped(), issue(comments=said(words, "Confirmed."))).action == "requeue"
 
 
+def test_a_reproduction_that_nobody_tried_does_not_undo_a_code_read():
+    assert review(mistyped(), issue(comments=said("Not reproduced locally."))).action == "requeue"
+
+
 def test_doubt_anywhere_in_the_packet_or_in_a_label_prevails():
     assert review(mistyped() | {"body": "Unconfirmed; needs a repro."}).action == "escalate"
     assert review(mistyped(), issue("status: needs repro")).action == "escalate"
