@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from repacket_packets.stall_text._ids import session_ids
-from repacket_packets.stall_text._features import MOST_CHARACTERS, features, title_and_blocks
+from repacket_packets.stall_text._features import features, title_and_blocks
 from repacket_packets.stall_text._first_look import may_report_stall
+from repacket_packets.stall_text._ids import session_ids
 from repacket_packets.stall_text._model import (
     likely_patterns,
     pattern_names,
@@ -32,7 +32,7 @@ class StallReading:
 
 def is_stall(title: str, body: str) -> bool:
     """Whether the author reports that a coding agent's session stopped making progress."""
-    return may_report_stall(f"{title}\n{body}"[:MOST_CHARACTERS]) and reports_stall(
+    return may_report_stall(f"{title}\n{body}") and reports_stall(
         features(*title_and_blocks(title, body)), trained_models()
     )
 

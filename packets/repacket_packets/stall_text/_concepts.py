@@ -12,7 +12,7 @@ from repacket_packets.stall_text._words import stems
 _NEGATIONS = frozenset(stems("not no never without neither nor none zero nothing yet instead"))
 _NEGATION_REACH = 4
 # What follows one of these in a sentence has not happened.
-_SUPPOSITIONS = frozenset(stems("should would could may might please ought"))
+_SUPPOSITIONS = frozenset(stems("should would may might please ought"))
 _CLAUSE_ENDS = frozenset(stems(". , and but so"))
 
 
@@ -70,8 +70,8 @@ def concepts_in(words: list[str]) -> Iterator[Concept]:
 def _negated(concept: Concept) -> Concept:
     if concept.group == "work" or concept.name in ("machinery", "ending"):
         return Concept("symptom", f"no_{concept.name}")
-    if concept.name in ("stall", "loop"):
+    if concept.name in ("stall", "loop", "stuck_in_loop"):
         return Concept("healthy", "no_stall")
-    if concept.name in ("retries", "crash", "fine", "display", "slow"):
+    if concept.name in ("waits", "retries", "crash", "fine", "display", "slow"):
         return Concept("topic", f"no_{concept.name}")
     return concept

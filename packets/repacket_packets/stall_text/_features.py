@@ -12,34 +12,55 @@ from repacket_packets.stall_text._words import stems
 Features = dict[str, float]
 
 # A report says what is wrong near its start; what follows is diagnosis and system details.
-MOST_CHARACTERS = 8_000
+_MOST_CHARACTERS = 4_000
 _MOST_WORDS = 220
 _USUAL_WORDS = 70
 _MOST_TITLE_WORDS = 40
 # Words are many and each is rare, so together they get a fixed share of the say.
 _WORDS_NORM = 3.2
+_FEWEST_WORDS = 25
+# These tell who wrote a text, not what it says.
+_STYLE_WORDS = frozenset(
+    stems("""
+    . , a an and are as at be but by for from had has have i in is me my of on or our so that the
+    there this to was we were what when which with you""")
+)
 _ASKS_FOR_SOMETHING = re.compile(
     r"\W{0,3}(?:add|support|allow|let(?! me)|make|show|expose|provide|introduce|implement|document"
     r"|rename|remove|move|refactor|clarify|improve|enable|notify|warn|bump|feat|feature|proposal|rfc"
     r"|idea|enhancement|suggestion|docs|chore|how|(?:request|test|question)(?=[:(\]]))\b",
     re.I,
 )
+_FENCE = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.M | re.S)
 _CHECKBOX = re.compile(r"\[[ xX]\] ")
+_SYSTEM_DETAIL = re.compile(
+    r"(?:[\w ]{0,20}\b(?:version|commit|os|operating system|platform|terminal|shell|environment|auth)\b"
+    r"[\w /]{0,12})(?:: .{0,40})?",
+    re.I,
+)
 _EXPECTATION = re.compile(r"(?:expected|what (?:should|did you expect))[\w ]{0,25}\W{0,3}", re.I)
 _PARTS_OF_THE_PRODUCT = ("display", "input", "setup", "guard", "upkeep")
 _NAMES_OF_AN_AGENT = ("product", "maybe_product", "agent", "model", "session")
-_STUCK = ("stall", "freeze", "loop", "stops")
+_STUCK = ("stuck_in_loop", "stall", "loop")
 
 
 def title_and_blocks(title: str, body: str) -> tuple[str, list[str]]:
-    """The title, and what the author reports: not a form's checklist, nor what should happen."""
-    blocks = own_words(body[:MOST_CHARACTERS])
+    """The title, and what the author reports, less a form's routine answers."""
+    if len(body) > _MOST_CHARACTERS:
+        body = _FENCE.sub("", body)[:_MOST_CHARACTERS]
+    if not title.strip():
+        body = body.lstrip("\ufeff\r\n").replace("\n", "\n\n", 1)
+    blocks = own_words(body)
     if not title.strip() and blocks:
         title = blocks.pop(0)
-    return title[:MOST_CHARACTERS], [
+    return title[:_MOST_CHARACTERS], [
         block
         for previous, block in pairwise(["", *blocks])
-        if not (_CHECKBOX.match(block) or _EXPECTATION.fullmatch(previous))
+        if not (
+            _CHECKBOX.match(block)
+            or _SYSTEM_DETAIL.fullmatch(block)
+            or _EXPECTATION.fullmatch(previous)
+        )
     ]
 
 
@@ -47,8 +68,8 @@ def features(title: str, blocks: list[str]) -> Features:
     """Words, concepts, and what each symptom is said of."""
     title_words = stems(title)
     words = [*title_words, ".", *stems(" . ".join(blocks))][:_MOST_WORDS]
-    distinct = dict.fromkeys(words)
-    found = dict.fromkeys((f"word {word}" for word in distinct), _WORDS_NORM / len(distinct) ** 0.5)
+    distinct = dict.fromkeys(f"word {word}" for word in words if word not in _STYLE_WORDS)
+    found = dict.fromkeys(distinct, _WORDS_NORM / max(len(distinct), _FEWEST_WORDS) ** 0.5)
 
     sequence = list(concepts_in(words))
     concepts = dict.fromkeys(sequence)
@@ -61,14 +82,16 @@ def features(title: str, blocks: list[str]) -> Features:
         found[f"{group} count"] = count**0.5 * share
     for claim, count in Counter(_claims(sequence)).items():
         found[claim] = count**0.5 / 2 * share
-    for group, name in concepts_in(title_words[:_MOST_TITLE_WORDS]):
+    in_title = list(concepts_in(title_words[:_MOST_TITLE_WORDS]))
+    found.update((f"{claim} in title", 0.8) for claim in _claims(in_title))
+    for group, name in in_title:
         found[f"{group} in title"] = 0.8
         found[f"{group} {name} in title"] = 0.4
 
     if _ASKS_FOR_SOMETHING.match(title):
         found["other_matter asked for in title"] = 1.5
     if _retells_a_step(words):
-        found["symptom retold"] = 0.8 * share
+        found["symptom retold"] = 0.6 * share**2
     if "elsewhere" not in groups and any(name in _NAMES_OF_AN_AGENT for _, name in concepts):
         found["agent and no other"] = 1.0
     if "symptom" in groups and not groups.keys() & {"healthy", "other_matter"}:
@@ -86,10 +109,10 @@ def _claims(sequence: list[Concept]) -> Iterator[str]:
             subject = group
         elif name in _PARTS_OF_THE_PRODUCT:
             subject = "product"
+        elif name in _STUCK:
+            yield f"claim stuck of {subject}"
         elif group in ("symptom", "healthy", "work"):
             yield f"claim {group} of {subject}"
-            if name in _STUCK:
-                yield f"claim stuck of {subject}"
 
 
 def _retells_a_step(words: list[str]) -> bool:

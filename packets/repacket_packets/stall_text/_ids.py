@@ -16,14 +16,16 @@ _LABEL = re.compile(
     r"|(?<![a-z])(?:requests?|req|traces?|span|correlation|messages?|msg|turn|call|tool|event|item"
     r"|account|org|organi[sz]ation|tenant|user|customer|client|device|machine|install(?:ation)?"
     r"|project|workspace|job|run|task|build|deployment|container|pod|feedback|crash|incident|report"
-    r"|error|order|token|cookie|key|secret|assets|attachments|parent(?=uuid)|(?<=\")uuid(?=\"))"
+    r"|order|token|cookie|key|secret|assets|attachments|parent(?= ?uuid)|(?<=\")uuid(?=\"))"
     r"(?:id|uuid)?s?(?![a-z])"
 )
 _LABEL_REACH = 80
-_SENTENCE_END = re.compile(r"[.!?]\s|。")
+_SENTENCE_END = re.compile(r"(?<!\d)[.!?]\s|。|\n#")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LIST_JOINT = re.compile(r"(?:\([^()]{0,40}\)|\b(?:and|or|also|y|e|et|und|\d\d?)\b|[\W_])*+")
 _LABEL_AFTER = re.compile(
-    r"\.jsonl|/subagents/|[`*\"' ]*(?:\(|is (?:the|my|our) (?:\w+ )?)(?:session|thread|conversation)"
+    r"\.jsonl|/subagents/"
+    r"|[`*\"' ]*(?:\(|is (?:the|my|our) (?:\w+ )?)(?:session|thread|conversation)"
 )
 # Templates and manuals print these as examples.
 _EXAMPLES = ("123e4567-e89b-12d3", "550e8400-e29b-41d4", "12345678-1234-")
@@ -41,12 +43,12 @@ def session_ids(text: str) -> tuple[str, ...]:
             found.append(match[0].replace("\\", ""))
             in_session_list = False
         else:
-            before = text[max(previous_end, match.start() - _LABEL_REACH) : match.start()].lower()
-            in_session_list = bool(
-                (in_session_list and _LIST_JOINT.fullmatch(text, previous_end, match.start()))
-                or _LABEL_AFTER.match(text, match.end())
-                or _ends_with_session_label(_column_heading(text, match.start()) or before)
-            )
+            before = text[max(previous_end, match.start() - _LABEL_REACH) : match.start()]
+            if heading := _column_heading(text, match.start()):
+                in_session_list = _ends_with_session_label(heading)
+            elif not (in_session_list and _LIST_JOINT.fullmatch(text, previous_end, match.start())):
+                label_after = _LABEL_AFTER.match(text, match.end())
+                in_session_list = bool(label_after) or _ends_with_session_label(before)
             if in_session_list:
                 found.append(match[0].lower())
         previous_end = match.end()
@@ -54,7 +56,8 @@ def session_ids(text: str) -> tuple[str, ...]:
 
 
 def _ends_with_session_label(text: str) -> bool:
-    labels = list(_LABEL.finditer(_SENTENCE_END.split(text)[-1]))
+    sentence = _SENTENCE_END.split(text)[-1]
+    labels = list(_LABEL.finditer(_CAMEL_HUMP.sub(" ", sentence).lower()))
     return bool(labels and labels[-1]["session"])
 
 

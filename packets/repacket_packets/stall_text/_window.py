@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -21,22 +22,30 @@ _DATE = (
 )
 # Abbreviations with several meanings (CST, IST, BST) count as no zone.
 _ZONE_HOURS = {
-    **{"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "kst": 9},
-    **{"edt": -4, "est": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8},
+    "z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "kst": 9,
+    "edt": -4, "est": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8,
 }
-_ZONE = (
-    r" ?\(?(?:utc|gmt)[+-]\d\d?(?::?\d\d)?|(?:\+| \+(?=\d{4})|(?<=:\d\d:\d\d)-|(?<=\d{3})-"
-    rf"|(?<=t\d\d:\d\d)-| -(?=\d{{4}}))(?:0\d|1[0-4]):?(?:00|30|45)(?!:)| ?\(?(?:{'|'.join(_ZONE_HOURS)})"
+_OFFSET = r"(?:0\d|1[0-4]):?(?:00|30|45)(?!:)"
+_ZONE = "|".join(
+    [
+        r" ?\(?(?:utc|gmt)[+-](?:1[0-4]|0?\d)(?::?[03]0|:?45)?",
+        rf" ?\(?(?:{'|'.join(_ZONE_HOURS)})",
+        rf" ?\+{_OFFSET}",
+        # In "09:00-10:30" the minus sign makes a span, so it is an offset only after seconds or T.
+        rf"(?:(?<=:\d\d:\d\d)|(?<=\d{{3}})|(?<=t\d\d:\d\d)| (?=-\d{{4}}))-{_OFFSET}(?!z| utc)",
+    ]
 )
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?[ap]m)?"
-_MOMENT = re.compile(
-    # A date inside a longer name (gpt-4o-2024-08-06, v2026/1/2) dates nothing.
-    rf"(?<![0-9a-z_./@-])(?P<date>{_DATE})"
-    rf"(?:(?:t|,? ?(?:(?:at|from|between|around|about|since) )?(?:about |around |~)?)"
-    rf"(?P<start>{_CLOCK})(?P<start_zone>{_ZONE})?\)?"
+_WORD_END = r"(?![0-9a-z_]|[-./][0-9a-z])"
+_TIMES = (
+    rf"(?<![\d:])(?P<start>{_CLOCK})(?P<start_zone>{_ZONE})?\)?"
     rf"(?: ?(?:to|until|till|and|through|->|[-–—→~]) ?(?:about |around )?"
-    rf"(?P<end>{_CLOCK})(?P<end_zone>{_ZONE})?)?)?(?![0-9a-z_]|[-./][0-9a-z])"
+    rf"(?P<end>{_CLOCK})(?P<end_zone>{_ZONE})?\)?)?"
 )
+# A date inside a longer name (gpt-4o-2024-08-06, v2026/1/2) dates nothing.
+_DATE_ALONE = rf"(?<![0-9a-z_./@-])(?P<date>{_DATE})"
+_DATE_THEN_TIMES = re.compile(rf"{_DATE_ALONE}(?:(?:t|[^\d.\n]{{0,40}}){_TIMES})?{_WORD_END}")
+_TIMES_THEN_ON = re.compile(rf"{_TIMES},? on $")
 _YEAR = re.compile(r"20\d\d[-/年]|[a-z,.] 20\d\d")
 _OTHER_SUBJECT = re.compile(
     r"(?:version|releas|buil[dt]|publish|install|upgrad|updat|commit|merg|expir|reset|renew|cutoff"
@@ -75,22 +84,22 @@ def time_window(text: str) -> Window | None:
 
 
 def _mentions(text: str) -> Iterator[_Mention]:
-    for match in _MOMENT.finditer(text):
-        lead = _CLAUSE_END.split(text[max(0, match.start() - 40) : match.start()])[-1]
-        starts_log_line = match["start"] and not lead.rpartition("\n")[2].strip(" [")
-        if not starts_log_line and _OTHER_SUBJECT.search(lead):
+    for match in _DATE_THEN_TIMES.finditer(text):
+        before = text[max(0, match.start() - 50) : match.start()]
+        times = match if match["start"] else _TIMES_THEN_ON.search(before)
+        clause = _CLAUSE_END.split(before)[-1]
+        starts_log_line = times and not clause.rpartition("\n")[2].strip(" [")
+        if not starts_log_line and _OTHER_SUBJECT.search(clause):
             continue
-        if not match["start"] and _ONSET.search(lead):
+        if not times and _ONSET.search(clause):
             continue
-        try:
-            yield _mention(match)
-        except ValueError:  # Shaped like a date or a time, but none: 2026-13-40.
-            continue
+        # Some things are only shaped like a date or a time: 2026-13-40.
+        with suppress(ValueError):
+            yield _mention(_midnight(match["date"]), times)
 
 
-def _mention(match: re.Match[str]) -> _Mention:
-    midnight = _midnight(match["date"])
-    if not match["start"]:
+def _mention(midnight: datetime, match: re.Match[str] | None) -> _Mention:
+    if not match:
         return _Mention(midnight - _MOST_AHEAD, midnight + timedelta(days=1) + _MOST_BEHIND, False)
     start, end = _at(midnight, match["start"]), _at(midnight, match["end"] or match["start"])
     if zone := match["start_zone"] or match["end_zone"]:

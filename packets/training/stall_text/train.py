@@ -36,8 +36,33 @@ ORDINARY = "ordinary"
 SUBJECT_SIGNS = {"agent": 1, "elsewhere": -1}
 SYMPTOM_SIGNS = {"symptom": 1, "healthy": -1, "other_matter": -1}
 PATTERN_SIGNS = {"topic": 1, "symptom": 1}
-PENALTY = 0.5
-STEPS = 400
+# Real reports are blunter than these examples, and say it in the title. So the weights of the
+# plainest features are drawn towards these values, and all others towards zero.
+SUBJECT_PRIORS = {"agent and no other": 2.0, "agent product": 2.0, "elsewhere count": -2.0}
+SYMPTOM_PRIORS = {
+    "symptom stuck_in_loop": 3.0,
+    "symptom stuck_in_loop in title": 4.0,
+    "symptom stall in title": 3.0,
+    "symptom loop in title": 3.0,
+    "symptom nudge": 2.0,
+    "symptom no_finish in title": 3.0,
+    "topic no_waits in title": -4.0,
+    "elsewhere in title": -2.0,
+    "other_matter setup in title": -3.0,
+    "claim stuck of agent": 2.0,
+    "claim stuck of agent in title": 2.0,
+    "claim stuck of product": -2.0,
+    "claim stuck of product in title": -2.0,
+    "other_matter asked for in title": -2.5,
+    "other_matter freeze": -2.0,
+    "other_matter freeze in title": -3.0,
+    "other_matter display in title": -2.0,
+    "other_matter slow in title": -3.0,
+    "other_matter crash in title": -3.0,
+    "healthy false_alarm": -2.0,
+}
+PENALTY = 1.5
+STEPS = 150
 SMALLEST_WEIGHT = 0.05
 FOLDS = 7
 
@@ -77,23 +102,25 @@ def train(known: list[Example]) -> Models:
         ]
 
     models = {
-        SUBJECT: fit(stalls_against(OTHER_SOFTWARE, ORDINARY), SUBJECT_SIGNS),
-        SYMPTOM: fit(stalls_against(AGENT_ISSUE, ORDINARY), SYMPTOM_SIGNS),
+        SUBJECT: fit(stalls_against(OTHER_SOFTWARE, ORDINARY), SUBJECT_SIGNS, SUBJECT_PRIORS),
+        SYMPTOM: fit(stalls_against(AGENT_ISSUE, ORDINARY), SYMPTOM_SIGNS, SYMPTOM_PRIORS),
     }
     stalls = [(e.found, e.patterns or [NO_PATTERN]) for e in known if e.label == STALL]
     for name in sorted({name for _, names in stalls for name in names}):
-        models[name] = fit([(found, name in names) for found, names in stalls], PATTERN_SIGNS)
+        models[name] = fit([(found, name in names) for found, names in stalls], PATTERN_SIGNS, {})
     return models
 
 
-def fit(cases: list[Case], signs: dict[str, int]) -> dict[str, float]:
+def fit(cases: list[Case], signs: dict[str, int], priors: dict[str, float]) -> dict[str, float]:
     """Ridge logistic regression over the features that occur more than twice."""
     counts = Counter(name for found, _ in cases for name in found)
     names = sorted(name for name, count in counts.items() if count > 2)
     rows = np.array([[found.get(name, 0.0) for name in names] for found, _ in cases])
     answers = np.array([answer for _, answer in cases], dtype=float)
     sign = np.array([signs.get(name.split()[0], 0) for name in names])
-    weights, bias = descend(rows, answers, sign)
+    weights, bias = descend(
+        rows, answers, sign, np.array([priors.get(name, 0.0) for name in names])
+    )
     kept = {
         name: round(float(w), 2)
         for name, w in zip(names, weights, strict=True)
@@ -103,16 +130,19 @@ def fit(cases: list[Case], signs: dict[str, int]) -> dict[str, float]:
 
 
 def descend(
-    rows: NDArray[np.float64], answers: NDArray[np.float64], sign: NDArray[np.int64]
+    rows: NDArray[np.float64],
+    answers: NDArray[np.float64],
+    sign: NDArray[np.int64],
+    prior: NDArray[np.float64],
 ) -> tuple[NDArray[np.float64], float]:
     """Gradient descent with momentum, each weight held to its sign."""
     mean = rows.mean(axis=0)
     centred = rows - mean
-    weights = ahead = np.zeros(len(mean))
+    weights = ahead = prior
     bias = 0.0
     for _ in range(STEPS):
         error = 1 / (1 + np.exp(-(centred @ ahead + bias))) - answers
-        stepped = ahead - 2 * (error @ centred + PENALTY * ahead) / len(answers)
+        stepped = ahead - 2 * (error @ centred + PENALTY * (ahead - prior)) / len(answers)
         stepped[stepped * sign < 0] = 0
         weights, ahead = stepped, stepped + 0.93 * (stepped - weights)
         bias -= 4 * float(error.mean())
