@@ -1,6 +1,7 @@
 """Opening stores: files as people save them, folders, live databases and bad input."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -88,6 +89,27 @@ def test_a_database_is_read_while_its_agent_writes_and_is_left_as_it_was(tmp_pat
 
     assert report(store).patterns == ("doom_loop",)
     assert store.path.read_bytes() == before
+
+
+def test_a_closed_database_gets_no_files_beside_it(tmp_path):
+    store = Store(tmp_path / "opencode.db").add(LOOP)
+    store.db.execute("PRAGMA journal_mode = WAL")
+    store.db.close()
+
+    assert report(store).stalled
+    assert list(tmp_path.iterdir()) == [store.path]
+
+
+def test_a_closed_database_that_changes_under_us_is_not_trusted(tmp_path):
+    store = Store(tmp_path / "opencode.db").add(LOOP).add(LOOP, "ses_2")
+    store.db.execute("PRAGMA journal_mode = WAL")
+    store.db.close()
+    reading = examine(str(store), now=LATER, thresholds=Thresholds())
+    next(reading)
+    os.utime(store.path, (0, 0))
+
+    with pytest.raises(BadInput, match="changed it while it was read"):
+        next(reading)
 
 
 def test_a_locked_database_is_said_to_be_locked(tmp_path):

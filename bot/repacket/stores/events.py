@@ -1,8 +1,11 @@
 """The event model that every reader fills. Times are epoch milliseconds; no text is kept."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
+from typing import Literal, TypeVar
+
+T = TypeVar("T")
 
 Format = Literal["opencode", "claude", "codex", "pi", "t3"]
 
@@ -93,7 +96,7 @@ class Attempt:
 Event = Prompt | Reply | Call | Compaction
 
 
-@dataclass(slots=True)
+@dataclass
 class Session:
     id: str
     format: Format
@@ -103,6 +106,14 @@ class Session:
     turn_open: bool = False  # the store shows that the last turn has not ended
     last_at: int = 0  # of its latest record, if that is later than its events
     damaged: int = 0  # records that could not be read
+
+    @cached_property
+    def since_work(self) -> set[int]:
+        """The identities of the events that no work follows. A reply's own calls do not count."""
+        ids = since_last(self.events, is_work)
+        if type(last := self.events[-len(ids)]) is Call:
+            ids.update(id(e) for e in self.events if type(e) is Reply and e.usage is last.usage)
+        return ids
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +133,16 @@ def is_work(event: Event) -> bool:
     if type(event) is Call:
         return event.outcome not in ("open", "aborted") and event.purpose != "wait"
     return type(event) is Reply and event.is_answer
+
+
+def since_last(items: Sequence[T], counts: Callable[[T], bool]) -> set[int]:
+    """The identities of the last item that counts and of all after it."""
+    ids = set()
+    for item in reversed(items):
+        ids.add(id(item))
+        if counts(item):
+            break
+    return ids
 
 
 def awaits_reply(events: list[Event]) -> bool:

@@ -46,7 +46,7 @@ def examine(
         if not (report.session in named if named else _is_active(report, window)):
             continue
         if report.damaged_records and report.state == "unknown":
-            cause = f"no reply of session {report.session} can be read: unknown schema, or damage"
+            cause = f"too little of session {report.session} can be read: unknown schema, or damage"
             reading.failures.append(f"{report.store}: {cause}")
         else:
             yield report

@@ -10,7 +10,7 @@ from repacket.stores.detectors.ordering import turns
 from repacket.stores.detectors.waiting import is_at_work, last_activity, running_calls
 from repacket.stores.events import Attempt, Call, Event, Reply, Session, ended
 from repacket.stores.findings import finding, is_success, moment, spend, usages_of
-from repacket.stores.names import safe_id, safe_name, safe_route
+from repacket.stores.names import safe_file_name, safe_id, safe_route
 from repacket.stores.reports import (
     MOST_FINDINGS,
     MOST_NAMES,
@@ -32,9 +32,11 @@ def judge(session: Session, store: str, limits: Thresholds, now: int) -> Session
     used = [r.usage for r in records if type(r) is Reply or type(r) is Attempt]
     routes = dict.fromkeys(safe_route(*pair) for pair in {(u.provider, u.model): 0 for u in used})
     id_turns = turns(session)
-    quiet: State = "working" if at_work else "healthy" if used else "unknown"
+    quiet: State = "working" if at_work else "healthy"
+    if session.damaged >= max(len(records), 1) or not (used or at_work):
+        quiet = "unknown"
     return SessionReport(
-        store=safe_name(store),
+        store=safe_file_name(store),
         session=safe_id(session.id),
         format=session.format,
         parent=safe_id(session.parent) if session.parent else None,

@@ -22,6 +22,10 @@ def safe_name(name: object) -> str:
     return text if _NAME.fullmatch(text := str(name)) else "unnamed"
 
 
+def safe_file_name(name: str) -> str:
+    return safe_name(re.sub(r"^\W|[^\w.-]", "_", name[-80:], flags=re.ASCII))
+
+
 @lru_cache(maxsize=256)
 def safe_route(provider: str | None, model: str | None) -> Route:
     if model and not _MODEL.fullmatch(model := str(model)):

@@ -2,10 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
-from repacket.stores.detectors.episode import Episode, followed_by, runs
-from repacket.stores.events import Attempt, Reply, Session, is_work
+from repacket.stores.detectors.episode import Episode, runs
+from repacket.stores.events import Attempt, Prompt, Reply, Session, is_work, since_last
 from repacket.stores.thresholds import Thresholds
 
 _FAILED = ("failure", "timeout")
@@ -29,7 +29,7 @@ def empty_completion_loop(session: Session, limits: Thresholds, now: int) -> Ite
     empty = list(runs(session.attempts, lambda row: _is_empty(row, limits), least))
     if not empty:
         return
-    work_waits = _work_waits(session, limits)
+    work_waits, got_out = _work_waits(session, limits), _got_out(session, limits)
     for rows in empty:
         # Rows with no message while no work waited only kept an idle session warm.
         for run in runs(
@@ -39,7 +39,7 @@ def empty_completion_loop(session: Session, limits: Thresholds, now: int) -> Ite
                 "no_message": not any(row.has_message for row in run),
                 "work_waiting": work_waits(run[-1].at) is True,
             }
-            yield Episode("empty_completion_loop", run, _got_out(session, run, limits), facts)
+            yield Episode("empty_completion_loop", run, got_out(run), facts)
 
 
 def _work_waits(session: Session, limits: Thresholds) -> Callable[[int], bool | None]:
@@ -47,7 +47,7 @@ def _work_waits(session: Session, limits: Thresholds) -> Callable[[int], bool | 
     steps = [row for row in session.attempts if is_productive(row, limits)]
     busy_until = list(accumulate((row.ended for row in steps), max))
     messages = sorted(
-        (e for e in session.events if isinstance(e, Reply) or getattr(e, "by_person", False)),
+        (e for e in session.events if type(e) is Reply or (type(e) is Prompt and e.by_person)),
         key=lambda message: message.at,
     )
 
@@ -60,34 +60,35 @@ def _work_waits(session: Session, limits: Thresholds) -> Callable[[int], bool | 
         latest = messages[count - 1]
         if not isinstance(latest, Reply) or at < latest.ended:
             return True
-        return not (latest.ending in ("aborted", "error") or latest.is_answer)
+        if latest.ending in ("stop", "unrecorded"):
+            return latest.called
+        return latest.ending not in ("aborted", "error")
 
     return work_waits
 
 
 def retry_cascade(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
     """Failures that a success follows are ordinary retries, however many."""
-
-    def belongs(row: Attempt) -> bool | None:
-        return False if row.outcome == "success" else row.outcome in _FAILED or None
-
-    for run in runs(session.attempts, belongs, limits.failures):
-        succeeded = followed_by(session.attempts, run[-1], lambda row: row.outcome == "success")
-        if not succeeded and not _got_out(session, run, limits):
-            yield Episode("retry_cascade", run)
+    last_rows = takewhile(lambda row: row.outcome != "success", reversed(session.attempts))
+    failed = [row for row in last_rows if row.outcome in _FAILED][::-1]
+    if len(failed) >= limits.failures and not _got_out(session, limits)(failed):
+        yield Episode("retry_cascade", failed)
 
 
 def overflow_loop(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
+    if not any(row.overflowed for row in session.attempts):
+        return
+
     def belongs(row: Attempt) -> bool | None:
         return False if is_productive(row, limits) else row.overflowed or None
 
+    got_out = _got_out(session, limits)
     for run in runs(session.attempts, belongs, limits.compactions):
-        yield Episode("overflow_loop", run, _got_out(session, run, limits))
+        yield Episode("overflow_loop", run, got_out(run))
 
 
-def _got_out(session: Session, run: list[Attempt], limits: Thresholds) -> bool:
-    if followed_by(session.attempts, run[-1], lambda row: is_productive(row, limits)):
-        return True
+def _got_out(session: Session, limits: Thresholds) -> Callable[[list[Attempt]], bool]:
+    stuck = since_last(session.attempts, lambda row: is_productive(row, limits))
     # Rows are written best effort, so the messages may show work that has none.
-    work = next(filter(is_work, reversed(session.events)), None)
-    return work is not None and work.at > run[-1].ended
+    worked = next((event.at for event in reversed(session.events) if is_work(event)), 0)
+    return lambda run: id(run[-1]) not in stuck or worked > run[-1].ended

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from repacket.stores.detectors.episode import Episode, episode, followed_by, runs
-from repacket.stores.events import Call, Compaction, Event, Reply, Session, is_work
+from repacket.stores.detectors.episode import Episode, episode, runs
+from repacket.stores.events import Call, Compaction, Event, Reply, Session, is_work, since_last
 from repacket.stores.thresholds import Thresholds
 
 
@@ -58,5 +58,7 @@ def overflow_loop(session: Session, limits: Thresholds, now: int) -> Iterator[Ep
             return None if event.manual else True
         return False if is_progress(event) else None
 
-    for run in list(runs(session.events, belongs, limits.compactions)):
-        yield Episode("overflow_loop", run, followed_by(session.events, run[-1], is_progress))
+    found = list(runs(session.events, belongs, limits.compactions))
+    stuck = since_last(session.events, is_progress)  # now that `seen` holds each first sight
+    for run in found:
+        yield Episode("overflow_loop", run, id(run[-1]) not in stuck)

@@ -17,7 +17,10 @@ def empty_completion_loop(session: Session, limits: Thresholds, now: int) -> Ite
             return None
         if not event.is_blank:
             return False
-        return None if event.ending in _UNFINISHED else True
+        if event.ending in _UNFINISHED:
+            return None
+        # Where attempts are recorded they decide, unless the tokens too show an empty reply.
+        return not session.attempts or 0 < event.usage.output <= limits.empty_output_tokens
 
     for run in runs(session.events, belongs, limits.empty_completions):
         yield episode(session, "empty_completion_loop", run)
@@ -46,7 +49,7 @@ def retry_cascade(session: Session, limits: Thresholds, now: int) -> Iterator[Ep
     for event in reversed(session.events):
         if isinstance(event, Reply) and event.ending == "error":
             failed.append(event)
-        elif failed or not (isinstance(event, Prompt) or getattr(event, "is_blank", False)):
+        elif failed or not (type(event) is Prompt or (type(event) is Reply and event.is_blank)):
             break
     if len(failed) >= limits.failures:
         yield Episode("retry_cascade", failed[::-1])

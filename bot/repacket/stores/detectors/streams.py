@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from repacket.stores.detectors.episode import Episode, runs, work_follows
+from repacket.stores.detectors.episode import Episode, runs
 from repacket.stores.detectors.waiting import is_at_work
 from repacket.stores.events import Call, Compaction, Event, Prompt, Reply, Session, is_work
 from repacket.stores.thresholds import Thresholds
@@ -31,7 +31,7 @@ def broken_replies(session: Session, limits: Thresholds, now: int) -> Iterator[E
         )
         if not (ends_turn or replayed or restarts):
             continue
-        recovered = last.ending in ("stop", "continues") or work_follows(session, last)
+        recovered = last.ending in ("stop", "continues") or id(last) not in session.since_work
         if not recovered and is_at_work(session, limits, now):
             continue
         if recovered and last.is_blank and not (replayed or restarts):

@@ -65,7 +65,7 @@ class _Thread(Transcript):
             self._add_reply(id, at, record)
         elif record["type"] == "user":
             self._add_user_line(id, at, record)
-        elif record.get("subtype") == "turn_duration":
+        elif record.get("subtype") in ("turn_duration", "stop_hook_summary"):
             self._events_at_turn_end = len(self.session.events)
         elif record.get("subtype") == "compact_boundary":
             trigger = (record.get("compactMetadata") or {}).get("trigger")
@@ -121,7 +121,8 @@ class _Thread(Transcript):
             return
         if text.startswith(_AFTER_EMPTY_REPLY) and not isinstance(self.last, Reply):
             self.reply(id, at, "stop")
-        generated = record.get("isMeta") or record.get("isCompactSummary")
+        origin = (record.get("origin") or {}).get("kind", "human")
+        generated = record.get("isMeta") or record.get("isCompactSummary") or origin != "human"
         self.prompt(id, at, by_person=not generated and not text.startswith(_NO_PROMPT))
 
     def _add_result(self, at: int, block: Record, record: Record) -> None:

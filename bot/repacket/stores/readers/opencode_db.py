@@ -79,7 +79,7 @@ def _session(database: Database, id: str, parent: str | None) -> Session:
     with database.snapshot():
         if _is_in_newer_tables(database, id):
             _read_v2_messages(database, messages)
-        elif "message" in database.tables:
+        elif {"message", "part"} <= database.tables:
             _read_messages(database, messages)
         if "route_attempt" in database.tables:
             messages.session.attempts = list(_attempts(database, id))

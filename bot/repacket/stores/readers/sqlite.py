@@ -1,18 +1,19 @@
 """Opens an agent's database without disturbing the agent."""
 
-import os
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from repacket.errors import BadInput
 from repacket.stores.events import Wanted
 
 _LOCK_SECONDS = 2
 
 
 class Database:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, check: Callable[[], None]) -> None:
+        self._check = check
         self._connection = connection
         self.execute = connection.execute
         self.tables = {name for (name,) in self.execute("SELECT name FROM sqlite_master")}
@@ -37,17 +38,26 @@ class Database:
             yield
         finally:
             self._connection.rollback()
+        self._check()
 
 
 @contextmanager
 def open_database(path: Path) -> Iterator[Database]:
     path = path.resolve()
-    # Reading in WAL mode takes an index file beside the store. With no log there and no leave to
-    # make one, nothing is writing, and the store is whole in its one file.
-    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    uri = f"{path.as_uri()}?mode=ro&immutable={int(frozen)}"
+    with path.open("rb") as file:
+        in_wal_mode = file.read(19)[18:] == b"\2"
+    # With no log beside it, such a store is closed and whole. Even a read-only connection would
+    # leave a log and an index there, or fail where it may not write; an immutable one does not.
+    closed = in_wal_mode and not Path(f"{path}-wal").exists()
+    written = path.stat().st_mtime_ns
+
+    def check() -> None:
+        if closed and path.stat().st_mtime_ns != written:
+            raise BadInput("its agent started and changed it while it was read; try again")
+
+    uri = f"{path.as_uri()}?mode=ro&immutable={int(closed)}"
     with closing(sqlite3.connect(uri, _LOCK_SECONDS, isolation_level=None, uri=True)) as opened:
-        yield Database(opened)
+        yield Database(opened, check)
 
 
 def families(parents: Mapping[str, str | None], wanted: Wanted) -> Iterator[list[str]]:
