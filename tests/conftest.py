@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("tests.support.cases")
+pytest.register_assert_rewrite("tests.support.cases", "tests.faults")
 pytest_plugins = ["tests.support.fixtures"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)

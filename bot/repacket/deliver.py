@@ -19,6 +19,7 @@ _BATCH = 50
 _FAILURES_IN_A_ROW = 3  # then GitHub is taken to be down, and the rest waits
 _FAILURES_TO_ALARM = 3  # of one delivery, over as many runs
 _FAILURES_TO_SET_ASIDE = 10
+_UNDER_HARD_STOP = Receipt("postponed", "it is under a hard stop", retry_after=900)
 
 
 class Courier:
@@ -56,7 +57,7 @@ class Courier:
                     halted = Receipt("postponed", "the run ended first")
                 receipt = halted or self._attempt(delivery, issues, live, expires)
                 self._queue.finish_delivery(lease, delivery, receipt)
-                if halted:
+                if halted or receipt is _UNDER_HARD_STOP:
                     continue
                 failures = failures + 1 if receipt.state == "failed" else 0
                 if receipt.state == "postponed" or failures >= _FAILURES_IN_A_ROW:
@@ -105,7 +106,7 @@ class Courier:
             if not policy.allows(issue.ref.repo):
                 raise Refused(f"{issue.ref.repo} is not among the allowed repositories")
             if not may_write(issue, policy):
-                return Receipt("set_aside", _UNDER_HARD_STOP)
+                return _UNDER_HARD_STOP
             self._comment(delivery, issue, live[delivery.issue], receipt)
             if delivery.relabel:
                 if time.time() > expires:
@@ -159,9 +160,6 @@ class Courier:
         receipt.labelled_for = state
 
 
-_UNDER_HARD_STOP = "it is under a hard stop"
-
-
 def _our_comments(issue: Issue, delivery: Delivery) -> list[Comment]:
     """The one whose id we kept comes first."""
     ours = [c for c in issue.comments if c.ours or c.id == delivery.comment_id]
@@ -177,5 +175,5 @@ def _notice(delivery: Delivery, receipt: Receipt) -> Notice:
     return Notice(
         f"The update of {delivery.issue} is set aside: {str(receipt.error).rstrip('.')}. "
         f"To try again, run: repacket issue {delivery.issue}",
-        failure=receipt.error != _UNDER_HARD_STOP,
+        failure=True,
     )

@@ -32,8 +32,10 @@ def server_url(environment: Environment) -> str:
     if environment.github_server_url:
         return environment.github_server_url.rstrip("/")
     api = (environment.github_api_url or "").rstrip("/")
-    if api.endswith("/api/v3") or api.startswith("https://api."):
-        return api.removesuffix("/api/v3").replace("https://api.", "https://")
+    if api.endswith("/api/v3"):
+        return api.removesuffix("/api/v3")
+    if api.startswith("https://api."):
+        return api.replace("://api.", "://", 1)
     return f"https://{environment.gh_host or 'github.com'}"
 
 

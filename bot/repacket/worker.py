@@ -189,8 +189,9 @@ class Worker:
 
         outcomes = self.queue.commit(batch.lease, [_review(case, selection) for case in notable])
         for case, outcome in zip(notable, outcomes, strict=True):
-            if outcome.state == "refused":
-                outcome = self._under_current_name(batch, case, selection) or outcome
+            if _refuses_repository(case, outcome):
+                self.judge.again(case, repo_refused=True)
+                [outcome] = self.queue.commit(batch.lease, [_review(case, selection)])
             if outcome.state == "applied":
                 batch.uncommitted.discard(case.task.id)
                 results.append(replace(_result(case, "applied"), successor=outcome.successor))
@@ -200,13 +201,11 @@ class Worker:
                 results.append(_result(case, "failed", f"the queue refused: {outcome.why}"))
         return results
 
-    def _under_current_name(self, batch: Batch, case: Case, selection: Selection) -> Outcome | None:
-        """The queue may no longer take packets under a repository's old name."""
-        refused = case.plan
-        self.judge.again(case, repo_refused=True)
-        if case.plan == refused:
-            return None
-        return self.queue.commit(batch.lease, [_review(case, selection)])[0]
+
+def _refuses_repository(case: Case, outcome: Outcome) -> bool:
+    """The queue may no longer take packets under a repository's old name."""
+    packet = case.plan.repaired
+    return bool(outcome.state == "refused" and packet and packet["payload"]["repo"] in outcome.why)
 
 
 def _paged(groups: Iterable[Sequence[int]]) -> Iterator[Groups]:

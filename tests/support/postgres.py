@@ -111,6 +111,12 @@ class PostgresFleet:
             for table in self._tables()
         }
 
+    def outlast_leases(self):
+        """Let repacket's leases and waits run out, without the wait."""
+        self.sql("update repacket.reviews set lease_until = now() where lease_until > now()")
+        self.sql("update repacket.outbox set lease_until = now() where lease_until > now()")
+        self.sql("update repacket.outbox set not_before = now() where not_before > now()")
+
     def reset(self):
         tables = [table for table in self._tables() if table != "repacket.migrations"]
         self.sql(f"truncate {', '.join(tables)} restart identity")

@@ -18,7 +18,11 @@ _STATUS_BY_CLASS = {"08": 503, "23": 409, "28": 403, "40": 500, "53": 503, "55":
 
 class Postgrest:
     """`faults` holds what happens to the next calls: a (status, body) reply in place of the call,
-    "lose_reply" to drop the connection after it, or None. With `only`, to that function's calls."""
+    "lose_reply" to drop the connection after it, or None. With `only`, to that function's calls.
+
+    `before` and `after` are called round each call with its name. If `before` returns something,
+    the call is dropped.
+    """
 
     key = "service-role-key"
     anon_key = "anon-key"
@@ -29,6 +33,7 @@ class Postgrest:
         self.calls = []
         self.faults = []
         self.only = None
+        self.before = self.after = lambda function: None
 
     def __enter__(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -58,8 +63,12 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         function = self.path.removeprefix("/rest/v1/rpc/")
         api.calls.append(function)
+        if len(body) < int(self.headers["Content-Length"]) or api.before(function):
+            self.close_connection = True
+            return
         fault = api.faults.pop(0) if api.faults and api.only in (None, function) else None
         status, reply = fault if isinstance(fault, tuple) else self._answer(api, function, body)
+        api.after(function)
         if fault == "lose_reply":
             self.close_connection = True
             return

@@ -7,7 +7,8 @@ Style = Literal["prose", "html", "code", "block", "terminal"]
 
 _JOINER = "\u2060"  # invisible, and ends a mention, a reference or a marker
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)](?=\s)")
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 _AUTOLINK = re.compile(
     r"[@#]|\bGH(?=-\d)|:(?=//)|(?<!\w):(?=[\w+-]{1,40}:)|\bwww(?=\.)", re.IGNORECASE
 )
@@ -36,5 +37,5 @@ def quote(text: str, style: Style = "prose", *, limit: int | None = None) -> str
         return f"{ticks} {text} {ticks}" if "`" in text or not text else f"`{text}`"
     text = _AUTOLINK.sub(lambda found: found[0] + _JOINER, text)
     if style == "prose":
-        text = re.sub("^#", r"\\#", _MARKDOWN.sub(r"\\\g<0>", text))
+        text = _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -9,7 +9,7 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
-from repacket.errors import BadInput, RepacketError, Unavailable
+from repacket.errors import BadInput, Refused, RepacketError, Unavailable
 from repacket.retry import Patience
 from repacket.tasks.schema import install_script
 from repacket.tasks.sql_errors import explain
@@ -59,7 +59,10 @@ class PostgresQueue(SqlQueue):
             with self._connected() as connection, connection.transaction():
                 connection.execute("\n".join([install_script(), *extras]).encode())
 
-        self._patience.retrying()(attempt)
+        try:
+            self._patience.retrying()(attempt)
+        except Refused as error:
+            raise BadInput(f"Nothing was installed: {error}.") from None
 
     def close(self) -> None:
         if self._connection:

@@ -8,7 +8,8 @@ language sql set search_path = '' as $$
   insert into repacket.outbox as o (repo, number, relabel)
   values (p #>> '{issue,0}', (p #>> '{issue,1}')::bigint, coalesce((p -> 'relabel')::bool, false))
   on conflict (repo, number) do update
-    set version = o.version + 1, relabel = o.relabel or excluded.relabel, set_aside = false;
+    set version = o.version + 1, relabel = o.relabel or excluded.relabel, set_aside = false,
+        not_before = now();
 
   select 'null'::json
 $$;

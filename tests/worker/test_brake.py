@@ -1,0 +1,53 @@
+from tests.support.cases import blocked_mistyped, healthy
+
+
+def statuses(fleet):
+    return [row["status"] for row in fleet.live()]
+
+
+def test_the_limit_leaves_the_rest_for_the_next_run(bot, fleet, github):
+    for number in range(1, 6):
+        blocked_mistyped(fleet, github, number)
+
+    ran = bot.run("--max-repairs", 2)
+
+    assert [line["outcome"] for line in ran.lines] == ["applied"] * 2 + ["held"] * 3
+    assert "--max-repairs" in ran.err
+    assert list(bot.run().actions.values()) == ["requeue"] * 3
+
+
+def test_a_rule_that_fires_on_much_of_the_queue_changes_nothing(bot, fleet, github):
+    for number in range(1, 31):
+        blocked_mistyped(fleet, github, number)
+    closed = healthy(fleet, github, 31, issue={"state": "closed"})
+
+    ran = bot.run(code=1)
+
+    assert "kind_mismatch: it fired on 30 of 31" in ran.err
+    assert (statuses(fleet), github.writes) == (["blocked"] * 30, [])
+    assert ran.actions[closed] == "retire"
+    bot.run(code=1)
+    bot.run("--no-brake")
+    assert statuses(fleet) == ["queued"] * 30
+
+
+def test_the_brake_sees_every_page_before_any_change(bot, fleet, github):
+    # Too few to trip it on the first page, and enough with those on the second.
+    for number in range(1, 561):
+        defective = number <= 10 or number > 540
+        (blocked_mistyped if defective else healthy)(fleet, github, number)
+
+    bot.run(code=1, REPACKET_BRAKE__SHARE="0.05")
+    assert statuses(fleet).count("blocked") == 30
+
+    assert list(bot.run().actions.values()) == ["requeue"] * 30
+    assert bot.run().lines == []
+
+
+def test_a_spent_time_budget_ends_the_run_cleanly(bot, fleet, github):
+    task = blocked_mistyped(fleet, github)
+
+    ran = bot.run("--time-budget", "1e-9")
+
+    assert (ran.lines, "the next run takes the rest" in ran.err) == ([], True)
+    assert bot.run().actions == {task: "requeue"}
