@@ -1,7 +1,7 @@
 """The scope of a packet: by its wording where that is plain, else by a model, else unclear."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from repacket_packets.plan import Scope
@@ -14,7 +14,8 @@ from repacket_packets.scope.roles import (
     ScopeModel,
     likely_scope,
 )
-from repacket_packets.scope.wording import MAX_CHARS, Wording, bare, read_wording
+from repacket_packets.scope.wording import Wording, read_wording
+from repacket_packets.scope.words import MAX_CHARS, bare
 
 # Past these nothing is read, since the part left out could turn the verdict.
 MAX_CRITERIA = 40
@@ -50,27 +51,19 @@ def judge_scope(
     if not criteria:
         return ScopeVerdict("unclear")
     wordings = [read_wording(text) for text in criteria]
-    roles = [wording.role for wording in wordings]
+    others = [*tests, *include]
     if scope := _plain_scope(wordings):
-        quotes = tuple(
-            text
-            for side in _SIDES[scope]
-            for text, role in zip(criteria, roles, strict=True)
-            if role in side
-        )
-        return ScopeVerdict(scope, quotes, _is_explicit(scope, roles, [*tests, *include]))
+        explicit = _is_explicit(scope, wordings, others)
+        return ScopeVerdict(scope, _plain_quotes(criteria, wordings, scope), explicit)
     if model is None:
         return ScopeVerdict("unclear")
 
     reading = model.read([bare(text) for text in criteria])
     scope = likely_scope(reading)
-    if _contradicts(scope, roles):
+    if _contradicts(scope, wordings):
         scope = "unclear"
-    # The model cannot make a demand explicit, but a condition that only it noticed still counts.
-    limited = scope == "implementation" and any(
-        _share(fit, _LIMITING) > 0.5 for fit in reading.fits
-    )
-    explicit = not limited and _is_explicit(scope, roles, [*tests, *include])
+    vetted = [_vetted(wording, fit) for wording, fit in zip(wordings, reading.fits, strict=True)]
+    explicit = _is_explicit(scope, vetted, others)
     return ScopeVerdict(scope, _best_quotes(criteria, reading.fits, scope), explicit, True)
 
 
@@ -83,28 +76,55 @@ def _criteria(acceptance: Sequence[str]) -> list[str]:
         item
         for text in acceptance
         for item in (map(str.strip, _LIST_ITEM.split(text)) if "\n" in text else (text,))
-        if bare(item)
+        if item.strip()
     ]
     too_much = len(items) > MAX_CRITERIA or any(len(item) > MAX_CHARS for item in items)
     return [] if too_much else items
 
 
+def _plain_demands(wordings: Iterable[Wording]) -> set[Role | None]:
+    return {wording.demand for wording in wordings if wording.plain}
+
+
 def _plain_scope(wordings: Sequence[Wording]) -> Scope | None:
-    roles = {wording.role for wording in wordings}
-    if Role.CHANGE in roles and not OPPOSING.isdisjoint(roles):
+    demands = _plain_demands(wordings)
+    if Role.CHANGE in demands and not OPPOSING.isdisjoint(demands):
         return "mixed"
-    if any(wording.doubtful for wording in wordings):
+    if not all(wording.plain for wording in wordings):
         return None
-    if Role.CHANGE in roles:
-        return "implementation" if ANSWERING.isdisjoint(roles) else None
-    # A criterion that the rules cannot place may state behaviour, so triage allows none.
-    return "triage" if None not in roles else None
+    if demands <= ANSWERING:
+        return "triage"
+    # One behavioural verb in a lone sentence is too little to go by.
+    enough = Role.CHANGE in demands or len(wordings) > 1
+    return "implementation" if enough and ANSWERING.isdisjoint(demands) else None
 
 
-def _contradicts(scope: Scope, roles: Sequence[Role | None]) -> bool:
+def _plain_quotes(
+    criteria: Sequence[str], wordings: Sequence[Wording], scope: Scope
+) -> tuple[str, ...]:
+    demanding = tuple(
+        text
+        for side in _SIDES[scope]
+        for text, wording in zip(criteria, wordings, strict=True)
+        if wording.plain and wording.demand in side
+    )
+    return demanding or tuple(criteria)
+
+
+def _contradicts(scope: Scope, wordings: Sequence[Wording]) -> bool:
+    demands = _plain_demands(wordings)
     if scope == "implementation":
-        return not OPPOSING.isdisjoint(roles)
-    return scope == "triage" and Role.CHANGE in roles
+        return not OPPOSING.isdisjoint(demands)
+    return scope == "triage" and Role.CHANGE in demands
+
+
+def _vetted(wording: Wording, fit: Fit) -> Wording:
+    """The model cannot make a demand explicit. It can doubt one, or notice a ban or a condition."""
+    if _share(fit, _LIMITING) > 0.5 and wording.demand not in _LIMITING:
+        return Wording(Role.OPTION, plain=False)
+    if wording.demand is Role.CHANGE and not wording.plain and _share(fit, CHANGING) < 0.5:
+        return Wording(None, plain=False)
+    return wording
 
 
 def _share(fit: Fit, side: frozenset[Role]) -> float:
@@ -124,11 +144,12 @@ def _best_quotes(criteria: Sequence[str], fits: Sequence[Fit], scope: Scope) -> 
     return tuple(quotes)
 
 
-def _is_explicit(scope: Scope, leading: Sequence[Role | None], others: Sequence[str]) -> bool:
-    if len(others) > 2 * MAX_CRITERIA:
+def _is_explicit(scope: Scope, wordings: Sequence[Wording], others: Sequence[str]) -> bool:
+    if scope not in ("triage", "implementation") or len(others) > 2 * MAX_CRITERIA:
         return False
-    roles = {*leading, *(read_wording(text).role for text in others)}
+    leading = {wording.demand for wording in wordings}
+    # No model has looked at `tests` and `include`, so only their plain demands count.
+    demands = leading | _plain_demands(map(read_wording, others))
     if scope == "implementation":
-        return Role.CHANGE in roles and _LIMITING.isdisjoint(roles)
-    asks = not {Role.INQUIRY, *OPPOSING}.isdisjoint(leading)
-    return scope == "triage" and asks and Role.CHANGE not in roles
+        return Role.CHANGE in demands and _LIMITING.isdisjoint(demands)
+    return Role.CHANGE not in demands and not leading.isdisjoint({Role.INQUIRY, *OPPOSING})
