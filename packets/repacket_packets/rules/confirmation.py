@@ -23,19 +23,25 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 _NOT = r"(?:not|never|no longer|cannot|unable to|failed to|\w+n['’]t|nobody|no one)"
+_DEFECT = r"(?:bug|defect|report|claim|stall|crash|fault)"
 _CONFIRMS = _words(
-    r"confirm(?:ed|s|ing)|(?:i|we|can) confirm|verified|reproduc(?:ed|es|ible)|repro['’]?e?d"
-    r"|(?:can|could|able to|managed to) (?:\w+ )?repro(?:duce)?|bisected to|root.caused"
+    r"confirm(?:ed|s|ing)(?! with)|(?:i|we|can) confirm|repro['’]?e?d"
+    r"|(?<!that )(?<!which )reproduc(?:ed|es|ible)|bisected to|root.caused"
+    rf"|verified(?= (?:by|on|in|at|against|it|this|the {_DEFECT})\b|[.:]|$)"
+    r"|(?:can|could|able to|managed to) (?:\w+ )?repro(?:duce)?|traced (?:it|this) to"
     r"|root cause(?=: )|root cause (?:is|was|found|identified)"
-    r"|(?:found|identified) the (?:root )?cause|bestätigt|confirmée?|confirmad[oa]|confermat[oa]"
+    r"|(?:real|valid|genuine) (?:bug|defect)|(?:found|identified) the (?:root )?cause"
+    r"|bestätigt|confirmée?|confirmad[oa]|confermat[oa]"
 )
 _WITHDRAWS = _words(
     r"withdr(?:aw|awn|awing|ew)(?= (?:my|the|this|that|it|by)\b|\W*$)|retract(?:ed|ing)?"
+    r"|(?:take|taking) (?:that |it )?back(?= my|\W*$)|disregard my|mis(?:read|diagnos\w+)"
     r"|false (?:alarm|positive)|not (?:a|an actual|a real) (?:bug|defect|stall)|never ?mind"
+    r"|there(?: is|['’]s) no (?:bug|defect)|user error|already (?:fixed|handles|handled)"
     r"|work(?:s|ing) as (?:intended|designed)|(?:i|we) (?:was|were) (?:wrong|mistaken)"
     r"|(?:confirmed|verified) (?:as |that it is |it is |it's )?(?:fixed|resolved|gone)"
-    r"|no longer (?:reproduc\w+|happens|occurs)|misdiagnos\w+"
-    r"|(?:is|are|was) (?:the )?(?:expected|intended) behaviou?r"
+    r"|no longer (?:reproduc\w+|happens|occurs)"
+    r"|(?:is|are|was) (?:the )?(?:expected|intended) behav\w+"
 )
 _DOUBTS = _words(
     rf"un(?:confirmed|verified)|{_NOT} (?:\w+ ){{0,3}}?(?:confirm(?:ed)?|verified)"
@@ -44,13 +50,16 @@ _DOUBTS = _words(
 _AWAITS = re.compile(
     r"\b(?:need(?:s|ing)?|await(?:s|ing)?|wait(?:s|ing)? (?:for|on)|pending|please"
     r"|(?:can|could) you)[ -](?:\w+ ){0,4}?(?:repro|reproduction|reproducer|confirmation"
-    r"|more (?:info\w*|details)|steps to reproduce)\b",
+    r"|more (?:info\w*|details)|steps to reproduce)\b"
+    r"|\b(?:(?:we|i|still) need|awaiting|waiting (?:for|on)|please (?:attach|provide|send|share))"
+    r" (?:\w+ ){0,2}?(?:logs?|session id|version|steps)\b",
     re.IGNORECASE,
 )
 # An attempt that failed. "Not reproduced" says only that none was made.
 _FAILED = _words(
     r"(?:cannot|can ?not|could not|unable to|not able to|failed to|does not|nobody|no one"
     r"|(?:ca|could|does)n['’]?t) (?:\w+ ){0,3}?repro(?:duced?)?|(?:un|not )reproducible"
+    r"|does(?: not|n['’]t) happen (?:for me|here)"
 )
 # Words before a statement that make it a wish, a condition or its own opposite.
 _UNSAID = _words(
@@ -64,18 +73,14 @@ _BESIDE_THE_POINT = _words(
     r"|(?:is|still|verified|confirmed|no) open|duplicates?(?! \w)|no (?:duplicate|live task)s?"
     r"|by (?:a |the )?users?|receipt|likely|probably|possibly|suspected"
 )
-_DETAIL = _words(r"cause|hypothes[ie]s|theory|whether|why|mechanism|trigger|locally|fix|patch")
+_DETAIL = _words(r"cause|hypothes[ie]s|theory|whether|why|mechanism|trigger|fix|patch")
+_ABOUT_DEFECT = _words(rf"(?<!of )the {_DEFECT}")
+_CODE_READ = _words(r"code|read(?:ing)?|inspection")
 _DENIED = re.compile(
     r"\W{0,3}(?:(?:no|false|not yet)\W*$|(?:still )?(?:unknown|unclear|tbd|not (?:yet )?\w+\W*$))",
     re.IGNORECASE,
 )
 _QUOTATION = re.compile(r'"[^"]{0,400}"|“[^”]{0,400}”')
-_TOPIC = re.compile(
-    r"conf[ie]rm|verif|repro|bisect|cause|bestät|withdr|retract|false|not a|mind|intended|designed"
-    r"|wrong|mistaken|no longer|misdiag|expected|more info|more details",
-    re.IGNORECASE,
-)
-
 _DETAILS = {
     "the version": re.compile(r"\bv?\d+\.\d+\.\d+\b|\bv\d+\.\d|\b(?:version|commit|build)\W+\w*\d"),
     "steps to reproduce": re.compile(r"\bsteps\b|\bto reproduce\b|^ {0,3}1[.)] ", re.MULTILINE),
@@ -105,27 +110,36 @@ def stance(
 
 def _last_word(markdown: str) -> Stance | None:
     """A code read confirms a defect even where nobody could reproduce it."""
-    said = list(_stances(markdown)) if _TOPIC.search(markdown) else []
+    said = list(_stances(markdown))
     firm = [each for each in said if each.standing != "not reproduced"]
     return (firm or said)[-1] if said else None
 
 
 def _stances(markdown: str) -> Iterator[Stance]:
     for clause in own_clauses(markdown):
-        if _TOPIC.search(clause) and (standing := _standing(_QUOTATION.sub("", clause))):
+        if standing := _standing(_QUOTATION.sub("", clause)):
             yield Stance(standing, quoted(clause))
 
 
 def _standing(clause: str) -> Standing | None:
     if _asserted(_WITHDRAWS, clause):
         return "withdrawn"
-    if _DOUBTS.search(clause) and not _DETAIL.search(clause):
+    if (found := _DOUBTS.search(clause)) and not _doubts_a_detail(clause, found.end()):
         return "unconfirmed"
     if (found := _AWAITS.search(clause)) and not _NEGATED.search(clause, 0, found.start()):
         return "unconfirmed"
-    if _asserted(_CONFIRMS, clause) and not _BESIDE_THE_POINT.search(clause):
-        return "confirmed"
-    return "not reproduced" if _FAILED.search(clause) else None
+    confirms = _asserted(_CONFIRMS, clause) and not _BESIDE_THE_POINT.search(clause)
+    if _FAILED.search(clause) and not (confirms and _CODE_READ.search(clause)):
+        return "not reproduced"
+    return "confirmed" if confirms else None
+
+
+def _doubts_a_detail(clause: str, end: int) -> bool:
+    """An unverified cause, or a check not run locally, leaves the defect itself standing."""
+    subject = clause[:end] + clause[end:].partition(",")[0]
+    if _ABOUT_DEFECT.search(subject):
+        return False
+    return bool(_DETAIL.search(subject)) or "verified locally" in subject.lower()
 
 
 def _asserted(statement: re.Pattern[str], clause: str) -> bool:

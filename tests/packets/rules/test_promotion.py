@@ -22,6 +22,11 @@ def unconfirmed(**fields):
         "Bisected to 4be1c09.",
         "Confirmed by code read, so we don't need a reproduction.",
         "Fehler bestätigt.",
+        "I see it too, and traced it to the importer.",
+        "Verdict: valid bug.",
+        "Confirmed by code read (could not reproduce).",
+        "Verified on main. The cause of the crash is unconfirmed.",
+        "Confirmed by code read. Not verified locally.",
     ],
 )
 def test_a_confirmation_counts_only_from_the_packet_or_with_write_access(words):
@@ -51,6 +56,10 @@ def test_a_confirmation_counts_only_from_the_packet_or_with_write_access(words):
         "The root cause is unknown.",
         "The root cause is probably the cache.",
         "Nicht bestätigt.",
+        "Verified the tests pass.",
+        "Confirmed with the team that we will look next week.",
+        "A test that reproduces the crash is required.",
+        "Is this a real bug?",
         "Show a confirmation dialog.",
     ],
 )
@@ -72,6 +81,17 @@ def test_words_that_confirm_nothing(words):
         "Confirmed earlier, but I was wrong.",
         "Works as intended.",
         "Confirmed fixed on main.",
+        "Confirmed that this is not reproducible on main.",
+        "Confirmed there is no bug here.",
+        "I confirmed the code already handles empty files.",
+        "I take back my confirmation.",
+        "Disregard my comment above, I misread the logs.",
+        "Triage: UNCONFIRMED, hypothesis only.",
+        "Suspected, not yet confirmed locally.",
+        "Could not confirm the cause or the bug.",
+        "We need a session id before anything can be done.",
+        "Still waiting on logs from the reporter.",
+        "This doesn't happen for me.",
     ],
 )
 def test_only_write_access_overrules_and_the_last_word_stands(words):
