@@ -70,6 +70,8 @@ def concepts_in(words: list[str]) -> Iterator[Concept]:
 def _negated(concept: Concept) -> Concept:
     if concept.group == "work" or concept.name in ("machinery", "ending"):
         return Concept("symptom", f"no_{concept.name}")
+    if concept.name == "finished":
+        return Concept("symptom", "no_finish")
     if concept.name in ("stall", "loop", "stuck_in_loop"):
         return Concept("healthy", "no_stall")
     if concept.name in ("waits", "retries", "crash", "fine", "display", "slow"):

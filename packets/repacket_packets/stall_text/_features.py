@@ -34,8 +34,8 @@ _ASKS_FOR_SOMETHING = re.compile(
 _FENCE = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.M | re.S)
 _CHECKBOX = re.compile(r"\[[ xX]\] ")
 _SYSTEM_DETAIL = re.compile(
-    r"(?:[\w ]{0,20}\b(?:version|commit|os|operating system|platform|terminal|shell|environment|auth)\b"
-    r"[\w /]{0,12})(?:: .{0,40})?",
+    r"(?:[\w ]{0,20}\b(?:version|commit|os|operating system|platform|terminal|shell|environment"
+    r"|auth)\b[\w /]{0,12})(?:: .{0,40})?",
     re.I,
 )
 _EXPECTATION = re.compile(r"(?:expected|what (?:should|did you expect))[\w ]{0,25}\W{0,3}", re.I)

@@ -15,7 +15,8 @@ _LOWER_CASE_WORDS = bytes.maketrans(
 _PARTS_OF_SYMPTOMS = """
     # never ever until times minutes night morning hundreds thousands dozens row circles round
     each every back middle mid half cut limit cap length continue progress further running working
-    itself freeze compact summarise summarize overflow denied skew vez veces vezes fois volte sin sem sans plus mehr hort deja leere"""
+    itself freeze compact summarise summarize overflow denied skew
+    vez veces vezes fois volte sin sem sans plus mehr hort deja leere"""
 _MOST_REMEMBERED = 50_000
 _LONGEST_REMEMBERED = 24
 

@@ -22,8 +22,21 @@ _DATE = (
 )
 # Abbreviations with several meanings (CST, IST, BST) count as no zone.
 _ZONE_HOURS = {
-    "z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "kst": 9,
-    "edt": -4, "est": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8,
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "cet": 1,
+    "cest": 2,
+    "eet": 2,
+    "eest": 3,
+    "jst": 9,
+    "kst": 9,
+    "edt": -4,
+    "est": -5,
+    "mdt": -6,
+    "mst": -7,
+    "pdt": -7,
+    "pst": -8,
 }
 _OFFSET = r"(?:0\d|1[0-4]):?(?:00|30|45)(?!:)"
 _ZONE = "|".join(

@@ -157,8 +157,9 @@ def cross_validate(known: list[Example]) -> str:
             stall, said_stall = label == STALL, reports_stall(found, models)
             tally.update(stalls=stall, said=said_stall, right=stall and said_stall)
             tally.update(pattern=stall and list(likely_patterns(found, models)) == patterns)
+    f1 = 2 * tally["right"] / (tally["stalls"] + tally["said"])
     return (
-        f"{len(known)} issues, {FOLDS} folds: F1 {2 * tally['right'] / (tally['stalls'] + tally['said']):.3f}, "
+        f"{len(known)} issues, {FOLDS} folds: F1 {f1:.2f}, "
         f"first pattern right for {tally['pattern']} of {tally['stalls']} stalls"
     )
 
