@@ -1,8 +1,8 @@
 """Fixtures for tests that need a queue, GitHub or the whole bot.
 
-`backend` is one queue: by a Postgres URL, unless the test is marked `@on_every_backend` or
-`@on_sql_backends`. `fleet` acts on it as the fleet would, and `bot` is set up to reach it and the
-`github` double, with acme/app allowed.
+`backend` is one queue: by a Postgres URL, unless the test is marked `@on_every_backend`,
+`@on_sql_backends` or `@on_the_broker`. `fleet` acts on it as the fleet would, and `bot` is set up
+to reach it and the `github` double, with acme/app allowed.
 """
 
 from collections.abc import Callable
@@ -11,11 +11,14 @@ from dataclasses import dataclass
 
 import pytest
 
+from repacket.tasks.broker import BrokerQueue
 from repacket.tasks.embedded import EmbeddedQueue
 from repacket.tasks.local_server import LocalServer
 from repacket.tasks.postgres import PostgresQueue
 from repacket.tasks.supabase import SupabaseQueue
+from repacket_packets.policy import Policy
 from tests.support.bot import Bot
+from tests.support.broker import BrokerDouble, BrokerFleet
 from tests.support.github import GitHubDouble
 from tests.support.postgres import QUICK, PostgresFleet, new_database
 from tests.support.postgrest import Postgrest
@@ -23,7 +26,8 @@ from tests.support.postgrest import Postgrest
 SQL_BACKENDS = ("postgres", "supabase", "embedded")
 
 on_sql_backends = pytest.mark.parametrize("backend", SQL_BACKENDS, indirect=True)
-on_every_backend = pytest.mark.parametrize("backend", SQL_BACKENDS, indirect=True)
+on_every_backend = pytest.mark.parametrize("backend", (*SQL_BACKENDS, "broker"), indirect=True)
+on_the_broker = pytest.mark.parametrize("backend", ["broker"], indirect=True)
 
 
 @dataclass
@@ -80,6 +84,22 @@ def embedded_backend(shared_embedded):
         fleet.reset()
         environment = {"REPACKET_EMBEDDED": "1", "REPACKET_HOME": str(home)}
         yield Backend(environment, lambda: EmbeddedQueue(home / "queue", QUICK), fleet)
+
+
+@pytest.fixture
+def broker():
+    with BrokerDouble() as double:
+        yield double
+
+
+@pytest.fixture
+def broker_backend(broker):
+    return Backend(
+        {"REPACKET_BROKER_URL": broker.url, "REPACKET_BROKER_TOKEN": broker.token},
+        lambda: BrokerQueue(broker.url, broker.token, QUICK, Policy()),
+        BrokerFleet(broker),
+        broker,
+    )
 
 
 @pytest.fixture

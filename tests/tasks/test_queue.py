@@ -6,18 +6,16 @@ from contextlib import closing
 import pytest
 
 from repacket.errors import Refused
-from repacket.tasks.base import Approval, Lease, Receipt, Review
-from repacket_packets.context import Context, Evidence
-from repacket_packets.decide import decide
-from repacket_packets.issue import IssueRef
+from repacket.tasks.base import Approval, Lease, Receipt
+from repacket.tasks.broker import BrokerQueue
+from repacket_packets.context import Evidence
 from repacket_packets.plan import Defect, Plan, Question
-from repacket_packets.policy import Policy
 from tests.support.fixtures import on_every_backend
 from tests.support.packets import mistyped, packet
+from tests.tasks.reviews import ISSUE, commit, reviewed, reworded
 
 pytestmark = on_every_backend
 
-ISSUE = IssueRef("acme/app", 7)
 STORE = Evidence(source="store", summary="stalled", lines=("13 attempts",), markdown="13")
 ASK = Plan(
     action="escalate",
@@ -30,21 +28,6 @@ ASK = Plan(
 def rival(backend):
     with closing(backend.open()) as queue:
         yield queue
-
-
-def reviewed(queue, task_id, plan=None, seconds=60, **more):
-    """Claim a task and review it, without committing."""
-    lease = Lease(seconds)
-    [glance] = queue.glance([task_id])
-    [task] = queue.claim(lease, [glance])
-    plan = plan or decide(task, Context(peers=()), Policy())
-    more = {"deliver": True, "relabel": True} | more
-    return lease, Review(task, glance.fingerprint, "facts", ISSUE, plan, **more)
-
-
-def commit(queue, lease, review):
-    [outcome] = queue.commit(lease, [review])
-    return outcome
 
 
 def test_survey_groups_live_tasks_by_issue_number(queue, fleet):
@@ -233,9 +216,10 @@ def test_a_question_is_open_until_its_task_ends(queue, fleet):
     assert [entry.issue for entry in queue.claim_deliveries(Lease(60), 10)] == [ISSUE]
 
 
-@pytest.mark.parametrize("original", [mistyped(), packet() | {"priority": 60}], ids=["new", "same"])
-def test_undo_puts_the_old_packet_back(queue, fleet, original):
-    outcome = commit(queue, *reviewed(queue, fleet.add(original)))
+@pytest.mark.parametrize("key", ["new", "same"])
+def test_undo_puts_the_old_packet_back(queue, fleet, key):
+    original, plan = (mistyped(), None) if key == "new" else (packet(), reworded(packet()))
+    outcome = commit(queue, *reviewed(queue, fleet.add(original), plan))
 
     assert queue.undo(outcome.successor).undone
     [live] = fleet.live()
@@ -243,6 +227,24 @@ def test_undo_puts_the_old_packet_back(queue, fleet, original):
     assert [record.undone for record in queue.background([live["id"]], [ISSUE], []).records] == [
         True
     ]
+
+
+def test_undo_of_the_repair_of_an_invalid_packet(queue, fleet):
+    original = packet() | {"priority": 60}
+    outcome = commit(queue, *reviewed(queue, fleet.add(original)))
+
+    if isinstance(queue, BrokerQueue):
+        # Weaker: the broker takes no invalid packet, so the repair stays.
+        before = fleet.snapshot()
+        with pytest.raises(Refused, match=r"does not take the old packet again: priority"):
+            queue.undo(outcome.successor)
+        assert fleet.snapshot() == before
+    else:
+        assert queue.undo(outcome.successor).undone
+        [live] = fleet.live()
+        assert {name: live[name] for name in original} == original
+        [record] = queue.background([live["id"]], [ISSUE], []).records
+        assert record.undone
 
 
 def test_undo_refuses_once_a_worker_has_the_successor(queue, fleet):
