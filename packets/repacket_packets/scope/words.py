@@ -53,7 +53,7 @@ INQUIRING = (
     summarize summary outline sketch report document cause culprit hypothesis opinion question ask
     classify option alternative feasibility feasible understand know learn escalate handover hand
     separate separately elsewhere small simple obvious easy quick why which how what who we us our
-    you your someone team maintainer reporter stakeholder customer vendor supplier client legal
+    you your someone team maintainer reporter stakeholder customer vendor supplier legal
     management meeting timebox evidence observe attach share post present agree rank prioritise
     prioritize priority severity consider look try placeholder either wontfix untouched scope here
     yet risk gap cost outcome result deliverable timeline incident
