@@ -79,6 +79,20 @@ def test_a_damaged_line_is_counted_and_proves_no_open_turn(tmp_path):
     assert (report(path).damaged_records, report(path).stalled) == (1, False)
 
 
+def test_damage_before_a_stall_does_not_hide_it(tmp_path):
+    path = write_codex(tmp_path, [PROMPT, ANSWER, PROMPT, run("ls")])
+    path.write_text(path.read_text().replace('"task_complete"', "\0\0"))
+
+    assert (report(path).damaged_records, report(path).patterns) == (1, ("no_terminal_event",))
+
+
+def test_replies_that_cannot_be_read_are_not_taken_for_empty_ones(tmp_path):
+    path = write_claude(tmp_path, [PROMPT, *(run(f"cat {n}") for n in range(4))])
+    path.write_text(path.read_text().replace('"name"', '"renamed"'))
+
+    assert (report(path).damaged_records, report(path).findings) == (4, ())
+
+
 def test_a_database_is_read_while_its_agent_writes_and_is_left_as_it_was(tmp_path):
     store = Store(tmp_path / "what? 100% #1.db")
     store.db.execute("PRAGMA journal_mode = WAL")
@@ -161,6 +175,17 @@ def test_a_database_that_we_cannot_read_is_never_healthy(tmp_path, change, cause
 
     with pytest.raises(BadInput, match=cause):
         reports(path)
+
+
+def test_one_odd_session_does_not_hide_the_rest_of_a_database(tmp_path):
+    store = Store(tmp_path / "opencode.db", routes=True).add(LOOP, "ses_odd").add(LOOP)
+    store.add_attempts([{"time_ended": "soon"}], "ses_odd")
+    found = []
+
+    with pytest.raises(BadInput, match="unknown schema in one session"):
+        found.extend(examine(str(store), now=LATER, thresholds=Thresholds()))
+
+    assert [each.session for each in found] == ["ses_1"]
 
 
 def test_a_session_with_no_messages_is_unknown(tmp_path):

@@ -6,13 +6,16 @@ import pytest
 
 from repacket.stores.readers.calls import error_outcome
 from repacket.stores.readers.waits import command_purpose
+from tests.stores import t3_store
 from tests.stores.opencode_store import Store, messages
 from tests.stores.script import (
     ABORT,
     ANSWER,
+    EMPTY,
     PROMPT,
     SECRET,
     START,
+    STEP,
     Step,
     deny,
     fail,
@@ -212,6 +215,24 @@ def test_pi_version_1_has_no_ids(judged):
     bare = [{k: v for k, v in entry.items() if k not in ("id", "parentId")} for entry in entries]
 
     assert judged([header, *bare]).patterns == ("doom_loop",)
+
+
+@pytest.mark.parametrize("kind", ["proposed_plan", "reasoning"])
+def test_a_t3_turn_with_no_message_is_not_always_empty(tmp_path, kind):
+    path = t3_store.write_v2(tmp_path, [PROMPT, EMPTY] * 3)
+    items = [t3_store.item("thread:1", n, START + n * STEP, kind, "completed") for n in (1, 3, 5)]
+    t3_store.insert(path, t3_store.V2 + "turn_items", items)
+
+    assert report(path).state == "healthy"
+
+
+def test_t3_edits_whose_content_is_not_kept_are_no_loop(tmp_path):
+    path = t3_store.write_v2(tmp_path, [PROMPT, ABORT])
+    edit = {"kind": "file_change", "status": "completed", "fileName": "a.py"}
+    items = [t3_store.item("thread:1", n, START + n, **edit) for n in range(1, 6)]
+    t3_store.insert(path, t3_store.V2 + "turn_items", items)
+
+    assert (report(path).state, report(path).tool_calls) == ("healthy", 5)
 
 
 def test_names_that_hold_arguments_or_paths_stay_in_the_store(tmp_path):

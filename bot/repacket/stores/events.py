@@ -106,6 +106,7 @@ class Session:
     turn_open: bool = False  # the store shows that the last turn has not ended
     last_at: int = 0  # of its latest record, if that is later than its events
     damaged: int = 0  # records that could not be read
+    damaged_at: int = 0  # about when the last of them was written
 
     @cached_property
     def since_work(self) -> set[int]:

@@ -14,7 +14,7 @@ from repacket.stores.family import one_each, with_children
 from repacket.stores.judge import judge
 from repacket.stores.names import safe_id
 from repacket.stores.readers import files, folder
-from repacket.stores.readers.records import NotAStore, explained, millis
+from repacket.stores.readers.records import MISSHAPEN, NotAStore, explained, millis
 from repacket.stores.reports import SessionReport
 from repacket.stores.thresholds import Thresholds
 
@@ -59,7 +59,7 @@ def examine(
 
 def _first_few(files: list[str]) -> list[str]:
     more = len(files) - _MOST_FILES_NAMED
-    return files[:_MOST_FILES_NAMED] + ([f"and {more} more files"] if more > 0 else [])
+    return files[:_MOST_FILES_NAMED] + ([f"and {more} more"] if more > 0 else [])
 
 
 def _is_active(report: SessionReport, window: tuple[datetime, datetime] | None) -> bool:
@@ -105,8 +105,11 @@ class _Reading:
         empty = True
         for family in files.read_database(path, self.wanted):
             empty = False
-            yield from self._folded(self._judged(family, path.name))
-        if empty and self.wanted == Wanted(frozenset()):
+            try:
+                yield from self._folded(self._judged(family, path.name))
+            except MISSHAPEN as error:  # one odd session must not hide the rest
+                self._fail(path, f"unknown schema in one session ({type(error).__name__})")
+        if empty and not (self.wanted.sessions or self.wanted.since):
             raise NotAStore("the database holds no sessions, which is no evidence either way")
 
     def _folder(self, root: Path) -> Iterator[SessionReport]:

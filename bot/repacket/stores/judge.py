@@ -22,6 +22,8 @@ from repacket.stores.reports import (
 )
 from repacket.stores.thresholds import Thresholds
 
+_BY_ABSENCE = ("empty_completion_loop", "empty_reasoning_loop", "orphan_ask", "no_terminal_event")
+
 
 def judge(session: Session, store: str, limits: Thresholds, now: int) -> SessionReport:
     at_work = is_at_work(session, limits, now)
@@ -76,6 +78,7 @@ def _sifted(session: Session, episodes: list[Episode], at_work: bool) -> list[Ep
     """Drop what only restates another episode, and what a running call may yet end."""
     if not episodes:
         return episodes
+    episodes = [each for each in episodes if not _may_be_damage(session, each)]
     stalls = [episode for episode in episodes if not episode.recovered]
     loops = [each for each in stalls if each.pattern not in ("orphan_ask", "no_terminal_event")]
     tried = {call.request for each in loops for call in each.records if isinstance(call, Call)}
@@ -88,6 +91,13 @@ def _sifted(session: Session, episodes: list[Episode], at_work: bool) -> list[Ep
     if any(each.pattern == "empty_completion_loop" for each in loops):
         dropped.add("incomplete_stream")
     return [each for each in episodes if each.recovered or each.pattern not in dropped]
+
+
+def _may_be_damage(session: Session, episode: Episode) -> bool:
+    """What a pattern misses (a call, a result, a turn's end) may be in an unreadable record."""
+    first = episode.records[0]
+    by_absence = episode.pattern in _BY_ABSENCE and not isinstance(first, Attempt)
+    return by_absence and session.damaged > 0 and first.at <= session.damaged_at
 
 
 def _kept(episodes: list[Episode]) -> list[Episode]:

@@ -30,8 +30,6 @@ def orphan_ask(session: Session, limits: Thresholds, now: int) -> Iterator[Episo
 
 
 def no_terminal_event(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
-    if session.damaged:
-        return  # the turn's end may be among the records that could not be read
     if session.turn_open and session.events and not is_at_work(session, limits, now):
         calls = running_calls(session)
         if not any(call.purpose == "ask" for call in calls):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from repacket.stores.events import Ending, Reply, Session, Usage, awaits_reply, open_calls
 from repacket.stores.readers.calls import error_outcome
 from repacket.stores.readers.lines import Lines
-from repacket.stores.readers.records import Record, millis, text_of
+from repacket.stores.readers.records import Record, millis, text_of, tokens
 from repacket.stores.readers.transcript import Transcript
 
 _ENDINGS: dict[str, Ending] = {
@@ -49,8 +49,7 @@ def read(lines: Lines) -> Iterator[Session]:
 
     lines.feed(read_line)
     for thread in threads.values():
-        thread.session.damaged = lines.damaged
-        yield thread.finish()
+        yield lines.with_damage(thread.finish())
 
 
 class _Thread(Transcript):
@@ -95,8 +94,8 @@ class _Thread(Transcript):
         reply.ended = max(reply.ended, at)
         reply.ending = _ENDINGS.get(message.get("stop_reason"), reply.ending)
         if counts := message.get("usage"):
-            reply.usage.input = sum(counts.get(name) or 0 for name in _INPUTS)
-            reply.usage.output = counts.get("output_tokens") or 0
+            reply.usage.input = tokens(counts, *_INPUTS)
+            reply.usage.output = tokens(counts, "output_tokens")
         content = message["content"]
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             if block["type"] == "text":

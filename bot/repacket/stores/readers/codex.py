@@ -8,7 +8,7 @@ from typing import Any
 from repacket.stores.events import Call, Ending, Outcome, Prompt, Reply, Session, Usage, open_calls
 from repacket.stores.readers.calls import error_outcome
 from repacket.stores.readers.lines import Lines
-from repacket.stores.readers.records import Record, millis, parse, text_of
+from repacket.stores.readers.records import Record, millis, parse, text_of, tokens
 from repacket.stores.readers.transcript import Transcript
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
@@ -35,8 +35,7 @@ def recognises(record: Record) -> bool:
 def read(lines: Lines) -> Iterator[Session]:
     rollout = _Rollout(lines.path.stem[-36:])  # a rollout's name ends in its id
     lines.feed(rollout.add)
-    session = rollout.session
-    session.damaged = lines.damaged
+    session = lines.with_damage(rollout.session)
     if not rollout.marks_turns:
         session.turn_open = bool(open_calls(session.events))
     yield session
@@ -147,7 +146,7 @@ class _Rollout(Transcript):
 
 
 def _tokens(usage: Record) -> tuple[int, int]:
-    return usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
+    return tokens(usage, "input_tokens"), tokens(usage, "output_tokens")
 
 
 def _arguments(item: Record) -> Any:

@@ -39,6 +39,8 @@ def read_database(path: Path, wanted: Wanted) -> Iterator[Iterator[Session]]:
 
 
 def read_text(path: Path) -> Iterator[Session | SessionReport]:
+    if path.suffix in (".gz", ".zst", ".zip"):
+        raise NotAStore("it is compressed; unpack it first")
     lines = Lines(path)
     for _, record in islice(lines, _SNIFFED_RECORDS):
         for reader in (claude, codex, pi):

@@ -7,7 +7,7 @@ from pathlib import Path
 from repacket.stores.readers.lines import open_text
 
 DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
-_SUFFIXES = (".json", ".jsonl", ".ndjson", *DATABASE_SUFFIXES)
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".jsonl.gz", ".jsonl.zst", *DATABASE_SUFFIXES)
 _PASSED_OVER = ("node_modules", ".git")
 _HEAD = 65_536
 

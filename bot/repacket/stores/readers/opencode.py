@@ -39,12 +39,12 @@ def read_export(document: Any) -> Session:
     if isinstance(document, list):
         document = {"info": {"id": document[0]["info"]["sessionID"]}, "messages": document}
     reader = Messages(Session(document["info"]["id"], "opencode", document["info"].get("parentID")))
-    for message in sorted(document["messages"], key=lambda each: each["info"]["time"]["created"]):
+    for message in sorted(document["messages"], key=lambda m: int(m["info"]["time"]["created"])):
         try:
             info, parts = message["info"], message["parts"]
             reader.add(info["id"], info, ((part.get("id", info["id"]), part) for part in parts))
         except MISSHAPEN:
-            reader.session.damaged += 1
+            reader.note_damage()
     return reader.finish()
 
 
@@ -54,9 +54,9 @@ def _usage(info: Record, provider: str | None, model: str | None) -> Usage:
     return Usage(
         provider,
         model,
-        (tokens.get("input") or 0) + (cache.get("read") or 0) + (cache.get("write") or 0),
-        (tokens.get("output") or 0) + (tokens.get("reasoning") or 0),
-        info.get("cost"),
+        int(tokens.get("input") or 0) + int(cache.get("read") or 0) + int(cache.get("write") or 0),
+        int(tokens.get("output") or 0) + int(tokens.get("reasoning") or 0),
+        float(cost) if (cost := info.get("cost")) else None,
     )
 
 
@@ -72,8 +72,14 @@ class Messages:
     def add(self, id: str, info: Record, parts: Iterable[tuple[str, Record]]) -> None:
         if info["role"] == "user":
             self._add_prompt(id, int(info["time"]["created"]), [part for _, part in parts])
-        elif info["role"] == "assistant" and info.get("parentID") not in self._shell_prompts:
+        elif info["role"] != "assistant":
+            self.note_damage()
+        elif info.get("parentID") not in self._shell_prompts:
             self._add_reply(id, info, parts)
+
+    def note_damage(self) -> None:
+        self.session.damaged += 1
+        self.session.damaged_at = self.session.events[-1].at if self.session.events else 0
 
     def finish(self) -> Session:
         self.session.turn_open = awaits_reply(self.session.events)

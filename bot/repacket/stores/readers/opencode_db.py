@@ -104,7 +104,7 @@ def _read_messages(database: Database, messages: Messages) -> None:
         try:
             messages.add(id, parse(data), parts)
         except MISSHAPEN:
-            session.damaged += 1
+            messages.note_damage()
     if "time_updated" in database.columns("part"):  # a running tool's output is a sign of life
         session.last_at = database.execute(_LAST_PART, (id,)).fetchone()[0] or 0
 
@@ -118,7 +118,7 @@ def _read_v2_messages(database: Database, messages: Messages) -> None:
         try:
             opencode_v2.add_row(messages, id, kind, parse(data))
         except MISSHAPEN:
-            session.damaged += 1
+            messages.note_damage()
         if kind == "assistant":
             session.last_at = updated
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from repacket.stores.events import Ending, Session, Usage, awaits_reply
 from repacket.stores.readers.calls import error_outcome
 from repacket.stores.readers.lines import Lines
-from repacket.stores.readers.records import Record, millis, text_of
+from repacket.stores.readers.records import Record, millis, text_of, tokens
 from repacket.stores.readers.transcript import Transcript
 
 _ENDINGS: dict[str, Ending] = {
@@ -27,8 +27,7 @@ def read(lines: Lines) -> Iterator[Session]:
     if abandoned := _abandoned(entries.parents):
         entries = _Entries(abandoned)
         lines.feed(entries.add)
-    session = entries.session
-    session.damaged = lines.damaged
+    session = lines.with_damage(entries.session)
     session.turn_open = awaits_reply(session.events)
     yield session
 
@@ -79,9 +78,9 @@ class _Entries(Transcript):
         usage = Usage(
             message.get("provider"),
             message.get("model"),
-            sum(counts.get(name) or 0 for name in ("input", "cacheRead", "cacheWrite")),
-            counts.get("output") or 0,
-            (counts.get("cost") or {}).get("total"),
+            tokens(counts, "input", "cacheRead", "cacheWrite"),
+            tokens(counts, "output"),
+            float(cost) if (cost := (counts.get("cost") or {}).get("total")) else None,
         )
         reply = self.reply(id, at, _ENDINGS.get(message.get("stopReason", ""), "unrecorded"), usage)
         for block in message["content"]:

@@ -52,6 +52,10 @@ def millis(time: str | datetime) -> int:
     return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
 
 
+def tokens(counts: Record, *names: str) -> int:
+    return sum(int(counts.get(name) or 0) for name in names)
+
+
 def text_of(content: Any) -> str:
     """The text of a message's content, which is a string or a list of blocks."""
     if isinstance(content, str):

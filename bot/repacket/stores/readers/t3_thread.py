@@ -73,13 +73,14 @@ class Thread(Transcript):
         if role == "assistant":
             # An answer to a later prompt shows that the thread went on without them.
             self._asks = [ask for ask in self._asks if ask[1] >= self._prompted_at]
-            self._step = self.reply(
-                id, at, "open" if streaming else "unrecorded", Usage(*self.route)
-            )
-            self._step.said = said
+            step = self._step_for_words(id, at)
+            step.said, step.ending = said, "open" if streaming else "unrecorded"
         else:
             self.prompt(id, at, by_person=role == "user")
             self._step, self._prompted_at = None, at
+
+    def add_thought(self, id: str, at: int) -> None:
+        self._step_for_words(id, at).thought = True
 
     def add_compaction(self, id: str, at: int) -> None:
         self.compaction(id, at)
@@ -115,7 +116,8 @@ class Thread(Transcript):
     def _ask(self, id: str, at: int, kind: str) -> None:
         self.call(self._step_for_call(id, at), id, at, kind, id).purpose = "ask"
 
-    def start_turn(self, id: str, at: int) -> None:
+    def start_turn(self, id: str, at: int, provider: str | None, model: str | None) -> None:
+        self.route = (provider, model)
         if self.last is None:  # so that a run which never wrote a row has a record to show
             self.prompt(id, at, by_person=False)
 
@@ -127,6 +129,12 @@ class Thread(Transcript):
             last.ending = "cut" if last.ending == "open" else "stop"
         elif isinstance(last, Prompt) and last.by_person:
             self.reply(id, at, "stop", Usage(*self.route))
+
+    def _step_for_words(self, id: str, at: int) -> Reply:
+        step = self._step
+        if step is None or step.said or step.called or not step.thought:
+            step = self._step = self.reply(id, at, "continues", Usage(*self.route))
+        return step
 
     def _step_for_call(self, id: str, at: int) -> Reply:
         last = self.last

@@ -14,10 +14,11 @@ _ASKS = ("approval_request", "user_input_request")
 _ARGUMENTS = {
     "command_execution": ("input",),
     "dynamic_tool": ("input",),
-    "file_change": ("fileName", "diffStr", "oldStr", "newStr"),
+    "file_change": ("diffStr", "oldStr", "newStr"),
     "file_search": ("pattern",),
     "web_search": ("patterns",),
     "subagent": ("prompt",),
+    "todo_list": ("steps",),
 }
 
 
@@ -28,14 +29,10 @@ def read(database: Database, session: Session) -> Thread:
     thread = Thread(session)
     runs = rows("runs", "run_id provider status requested_at completed_at payload_json")
     for id, provider, status, requested, _, payload in runs:
-        thread.route = (
-            provider,
-            (thread.payload(payload).get("modelSelection") or {}).get("model"),
-        )
+        model = (thread.payload(payload).get("modelSelection") or {}).get("model")
+        thread.at(requested, thread.start_turn, id, provider, model)
         session.turn_open = status in ACTIVE or (session.turn_open and status == "cancelled")
-        if status in ACTIVE:
-            session.last_at = millis(requested)
-            thread.at(requested, thread.start_turn, id)
+        session.last_at = millis(requested)
     messages = rows("messages", "message_id role streaming created_at updated_at payload_json")
     for id, role, streaming, created, updated, payload in messages:
         said = bool(thread.payload(payload).get("text", "unknown").strip())
@@ -50,6 +47,10 @@ def read(database: Database, session: Session) -> Thread:
         session.last_at = max(session.last_at, millis(updated))
         if kind in _ARGUMENTS:
             thread.at(started, thread.add_tool, id, *_tool(id, kind, status, item))
+        elif kind == "reasoning":
+            thread.at(started, thread.add_thought, id)
+        elif kind == "proposed_plan":
+            thread.at(started, thread.add_message, id, "assistant", True, item.get("streaming"))
         elif kind == "compaction":
             thread.at(started, thread.add_compaction, id)
         elif kind in _ASKS and status in ("pending", "waiting", "running") and not requests:
@@ -67,11 +68,11 @@ def read(database: Database, session: Session) -> Thread:
 
 
 def _tool(id: str, kind: str, status: str, item: Record) -> tuple[str, Any, Outcome, Any]:
-    arguments: Any = [item.get(name) for name in _ARGUMENTS[kind]]
-    if arguments[-1] is None and not any(arguments[1:]):
-        arguments = id  # the row does not hold them, so it cannot be shown to repeat another
-    elif kind in ("command_execution", "dynamic_tool"):
-        arguments = {"command": item["input"]} if kind == "command_execution" else item["input"]
+    # A row that does not hold its arguments cannot be shown to repeat another.
+    arguments = [item.get(name) for name in _ARGUMENTS[kind]]
+    whole: Any = [item.get("fileName"), arguments] if any(arguments) else id
+    if "input" in item:
+        whole = {"command": item["input"]} if kind == "command_execution" else item["input"]
     output = [item.get(name) for name in ("output", "results", "result")]
     outcome = tool_outcome(status, item.get("exitCode"), item.get("output"))
-    return item.get("toolName") or kind, arguments, outcome, output
+    return item.get("toolName") or kind, whole, outcome, output
