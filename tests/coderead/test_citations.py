@@ -31,6 +31,7 @@ def cited(text):
         ("a.ts:5 is one.\n\nThe other is at `:607`.", "a.ts:5 a.ts:607"),
         ("a.go:5 listens on :8080", "a.go:5"),
         ("`a.py` (lines 531–535)", "a.py:531-535"),
+        ("`a.py` line 82 in V1, and `b.py:5`/`9`", "a.py:82 b.py:5 b.py:9"),
         ("a.py L12-L20", "a.py:12-20"),
         ("In a.py, around line 88, and in b.py at line 9", "a.py:88 b.py:9"),
         ("a.py is fine, but line 4 of the file `b.py` is not", "a.py b.py:4"),

@@ -35,6 +35,8 @@ def history(tmp_path_factory):
         ("src/a.py:2 (commit `{first}`)", "moved src/a.py:12"),
         ("As of https://github.com/acme/app/commit/{first}, src/a.py:2", "moved src/a.py:12"),
         ("On v1.0.0, src/a.py:2", "moved src/a.py:12"),
+        ("Seen on v1.0.0. On main it is src/a.py:2", "moved src/a.py:7"),
+        ("With Node version 1.0.0, src/a.py:2", "moved src/a.py:7"),
         ("Introduced in commit {short}. See src/a.py:2", "moved src/a.py:7"),
         ("Fixed by commit {short}. See src/a.py:2", "moved src/a.py:7"),
         ("The session stopped at 9f8e7d6c. See src/a.py:2", "moved src/a.py:7"),
@@ -88,6 +90,16 @@ def test_only_a_file_that_was_once_there_is_known_to_be_gone(history):
         ("unchecked", False),
         ("unchecked", False),
     ]
+
+
+def test_a_whole_file_is_followed_through_a_rename_but_not_guessed_after_a_rewrite(repo):
+    base = repo.commit({"a/one.py": ROUTE, "a/two.py": RETRY, "a/three.py": "x = 3\n"})
+    repo.commit(dict.fromkeys(("a/one.py", "a/two.py", "a/three.py")))
+    repo.commit({"b/uno.py": ROUTE, "b/two.py": "y = 2\n"})
+
+    reading = read(repo, "one.py, two.py, three.py", cited_at=base)
+
+    assert fates(reading) == ["moved b/uno.py", "ambiguous", "gone"]
 
 
 def test_a_trace_of_another_version_is_followed_by_the_line_that_it_shows(history):

@@ -9,9 +9,9 @@ from textwrap import dedent
 from repacket.coderead import locate
 from repacket.coderead.follow import Cited, Fate, follow
 from repacket.coderead.history import commits_touching, edits_between
-from repacket.coderead.reading import CheckedCitation, Commit, Place, Status
+from repacket.coderead.reading import CheckedCitation, Commit, Place
 from repacket.coderead.thread import Located
-from repacket.coderead.trees import Trees
+from repacket.coderead.trees import Tree, Trees
 
 EXCERPT_LINES = 8
 _EXCERPT_WIDTH = 140
@@ -42,25 +42,21 @@ def _start(trees: Trees, located: Located) -> tuple[CheckedCitation, Cited | Non
         note = f"{len(files)} files have this name"
         return replace(result, status="ambiguous", note=note, candidates=places), None
     if citation.start is None:
-        path = tree.successor(files[0])
-        result = replace(
-            result, existed=True, note="", origin_missing=False, now=Place(path) if path else None
-        )
-        status: Status = "gone" if path is None else "intact" if path == files[0] else "moved"
-        return replace(result, status=status), None
-    source = tree.source(files[0])
-    if origin.commit is None or source is None:
-        note = "a binary or very large file" if source is None else origin.note
+        return _whole_file(trees, tree, files[0], result), None
+
+    def unfollowed(note: str) -> tuple[CheckedCitation, None]:
         path = tree.successor(files[0])
         return replace(result, note=note, now=Place(path) if path else None), None
+
+    if origin.commit is None:
+        return unfollowed(origin.note)
+    if not (source := tree.source(files[0])):
+        return unfollowed("a binary or very large file")
     span = range(citation.start - 1, citation.end or citation.start)
     if citation.source and source.lines[span.start : span.start + 1] != [citation.source]:
-        # The trace is of another version. The line that it shows still says what is meant.
         shown = source.positions.get(citation.source, [])
         if len(shown) != 1:
-            path = tree.successor(files[0])
-            note = "the trace is of another version of the file"
-            return replace(result, note=note, now=Place(path) if path else None), None
+            return unfollowed("the trace is of another version of the file")
         span, result = range(shown[0], shown[0] + 1), replace(result, note="found by its text")
     if span.stop > len(source.lines):
         result = replace(result, note=f"the file had {len(source.lines)} lines")
@@ -68,6 +64,17 @@ def _start(trees: Trees, located: Located) -> tuple[CheckedCitation, Cited | Non
             return replace(result, status="gone"), None
         span = range(span.start, len(source.lines))
     return replace(result, existed=True), Cited(origin.commit, files[0], span)
+
+
+def _whole_file(trees: Trees, tree: Tree, file: str, result: CheckedCitation) -> CheckedCitation:
+    result = replace(result, existed=True, note="", origin_missing=False)
+    if path := tree.successor(file):
+        return replace(result, status="intact" if path == file else "moved", now=Place(path))
+    namesakes = trees.at(trees.target).named(file.rpartition("/")[2])
+    if newer := tuple(Place(path) for path in namesakes if not tree.blob(path)):
+        note = "removed, and a file of its name was added"
+        return replace(result, status="ambiguous", note=note, candidates=newer[:20])
+    return replace(result, status="gone")
 
 
 def _not_found(trees: Trees, result: CheckedCitation) -> CheckedCitation:

@@ -71,6 +71,8 @@ class _Follower:
             return _same(cited, path, span.start)
         if (start := matching.kept_in_place(old, span, new, hunks)) is not None:
             return _same(cited, path, start)
+        if matching.is_commonplace(old, span):
+            return _lost_in(path)
         heirs = matching.heirs_in_file(old, span, new, hunks)
         edited = matching.edited_in_place(old, span, new, hunks)
         # Lines edited in their own block are a better heir than an exact copy in another.
@@ -155,7 +157,7 @@ class _Follower:
         block_stands = old.scope(span.start) in new.blocks
         is_blank = not matching.own_weight(old, span)
         if len(alike) >= len(old.occurrences(lines)) or (is_blank and block_stands):
-            return Fate("ambiguous", None, (Place(path),), "too like other lines to be followed")
+            return _lost_in(path)
         return Fate("gone")
 
     def _old(self, cited: Cited) -> Source:
@@ -187,6 +189,10 @@ def _among(cited: Cited, places: list[tuple[str, int]]) -> Fate | None:
         size = len(cited.span)
         return Fate("ambiguous", None, tuple(_place(p, range(s, s + size)) for p, s in places))
     return _same(cited, *places[0]) if places else None
+
+
+def _lost_in(path: str) -> Fate:
+    return Fate("ambiguous", None, (Place(path),), "too like other lines to be followed")
 
 
 def _same(cited: Cited, path: str, start: int) -> Fate:

@@ -55,12 +55,19 @@ class Repository:
         raise BadInput(f"{self.path} has no commit {ref!r}. Check the name, or fetch it.")
 
     def find_commit(self, ref: str) -> str | None:
-        if ref.startswith(("-", "^")) or not ref.isprintable():
-            return None
-        peeled = f"{ref}^{{commit}}"
-        found = self.run("rev-parse", "--verify", "--quiet", peeled, allow=(1, 128))
-        commit = decode(found).strip()
-        return commit if commit.isalnum() else None  # a range gives two lines
+        return self.find_commits([ref]).get(ref)
+
+    def find_commits(self, refs: Iterable[str]) -> dict[str, str]:
+        """The full id of each ref that names a commit. On stdin, none can pass for an option."""
+        if not (refs := [ref for ref in refs if ref and ref.isprintable()]):
+            return {}
+        questions = "".join(f"{ref}^{{commit}}\n" for ref in refs).encode()
+        answers = self.run("cat-file", "--batch-check=%(objectname)", stdin=questions, allow=(128,))
+        pairs = zip(refs, decode(answers).splitlines(), strict=False)
+        return {ref: answer for ref, answer in pairs if answer.isalnum()}
+
+    def refs(self) -> set[str]:
+        return set(decode(self.run("for-each-ref", "--format=%(refname)")).split())
 
     def default_ref(self) -> str:
         """The ref that stands for today's main: a link to an unpushed commit would be dead."""

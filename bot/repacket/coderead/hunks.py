@@ -1,6 +1,7 @@
 """Git's diffs, as arithmetic on line numbers (counted from 0)."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -37,17 +38,17 @@ def _side(first: bytes, count: bytes) -> range:
 
 
 def touches(hunks: Sequence[Hunk], span: range) -> bool:
-    return any(hunk.old.start < span.stop and span.start < hunk.old.stop for hunk in hunks)
+    after = bisect_right(hunks, span.start, key=lambda hunk: hunk.old.stop)
+    return after < len(hunks) and hunks[after].old.start < span.stop
 
 
 def carry(hunks: Sequence[Hunk], span: range) -> range:
     """Where the span's lines, or those that replaced them, stand after the diff."""
     start, stop = span.start, span.stop
-    for old, new in hunks:
-        if old.stop <= span.start:
-            start = span.start + new.stop - old.stop
-        elif old.start <= span.start:
-            start = new.start
-        if old.start < span.stop:
-            stop = new.stop + max(span.stop - old.stop, 0)
+    if begun := bisect_right(hunks, span.start, key=lambda hunk: hunk.old.start):
+        old, new = hunks[begun - 1]
+        start = new.start if span.start in old else span.start + new.stop - old.stop
+    if begun := bisect_left(hunks, span.stop, key=lambda hunk: hunk.old.start):
+        old, new = hunks[begun - 1]
+        stop = new.stop + max(span.stop - old.stop, 0)
     return range(start, stop)

@@ -22,7 +22,7 @@ _UNIT = (
     r"(?i:[mnµ]?s|sec\w*|min\w*|h|hours?|days?|times|x|[kmg]i?b?|bytes|tokens|px|chars|characters"
     r"|lines|items|retries|attempts|requests|calls|rows|files|turns|steps|messages|percent)\b"
 )
-_MORE = rf"(?:[,/]{_RANGE}|`?(?:,? (?:and|or|&) |, )`?{_RANGE}{_NO_UNIT}){{0,50}}"
+_MORE = rf"(?:(?:[,/]|`/`){_RANGE}|`?(?:,? (?:and|or|&) |, )`?{_RANGE}{_NO_UNIT}){{0,50}}"
 _PLURAL_MORE = rf"(?:`?(?:,? (?:and|or|&) |, ?|/)`?{_RANGE}){{0,50}}"
 _ONE_RANGE = re.compile(rf"(\d+){_COLUMN}(?:{_DASH}:?[~≈]?L?(\d+){_COLUMN})?")
 _ATTACHED = re.compile(
@@ -64,14 +64,14 @@ class LooseLines:
         text, before = layout.text, layout.before(self.offset)
         if layout.is_fenced(self.offset) and layout.line_start(self.offset) > file_stop:
             return False
+        if self.offset - file_stop <= 4 and not text[file_stop : self.offset].strip("`:( "):
+            return True
         if self.file_at is not None and not _OF_SAME_FILE.match(text, self.file_at):
             return False
         if self.form == "word":
             return not _AFTER_OTHER_TEXT.search(before)
         if self.form == "colon":
             return not _AFTER_PORT.search(text[max(file_stop, self.offset - 24) : self.offset])
-        if self.offset - file_stop <= 4 and not text[file_stop : self.offset].strip("`:( "):
-            return True
         in_code = before.endswith("`")
         near = self.offset - file_stop < 400 and "\n\n" not in text[file_stop : self.offset]
         return numbered and (in_code or (near and bool(_AFTER_LINE_CUE.search(before))))

@@ -8,6 +8,7 @@ from repacket.coderead.citations import Citation
 from repacket.coderead.trees import Tree
 
 _MAX_OPENED = 40
+_MAX_NAMES = 12
 _ROOT = re.compile(r"[A-Za-z]:/|/|~/")
 _ELISION = re.compile(r".*(?:\.\.\.|…)/|^@/")
 _INSTALLED = re.compile(
@@ -15,7 +16,7 @@ _INSTALLED = re.compile(
     r"|[Ll]ib/(?:python[\d.]*|ruby)|Python\d+/[Ll]ib|(?:local|lib)/go[\d.-]*/src|usr/include)/"
 )
 _NAME = re.compile(
-    r"`([A-Za-z_$][\w$.]{2,80})(?:\(\))?`|\b([a-z]+[A-Z_]\w+|[A-Z][a-z]+[A-Z]\w+|[A-Z]+_\w+)\b"
+    r"`([A-Za-z_][\w.]{2,80})(?:\(\))?`|\b([a-z]+[A-Z_]\w+|[A-Z][a-z]+[A-Z]\w+|[A-Z]+_\w+)\b"
 )
 # After these, a name may be what the file lacks.
 _WANTING = re.compile(r"\b(?:no|not|missing|lacks?|should|needs?|nothing|zero|without)\b|n't", re.I)
@@ -43,7 +44,7 @@ def candidates(tree: Tree, citation: Citation) -> list[str]:
     if citation.ref is not None:
         return []
     if citation.package:
-        return [file for file in named if _mentions(tree, file, f"package {citation.package}")]
+        return [file for file in named if _is_in_package(tree, file, citation.package)]
     if installed := _INSTALLED.match(path):  # perhaps this very project, as its users have it
         tail = path[installed.end() :]
         return _ending_in(named, tail) if "/" in tail else []
@@ -65,9 +66,9 @@ def settle(tree: Tree, files: list[str], sentence: str, spelt_out: Collection[st
     pointed_at: set[str] = set()
     if len(files) <= _MAX_OPENED and not _WANTING.search(sentence):
         file_name = posixpath.basename(files[0])
-        for name in {code or word for code, word in _NAME.findall(sentence)}:
+        for name in {code or word for code, word in _NAME.findall(sentence)[:_MAX_NAMES]}:
             if name not in file_name:
-                holders = [f for f in files if _mentions(tree, f, name.rpartition(".")[2])]
+                holders = [f for f in files if _holds(tree, f, name.rpartition(".")[2])]
                 pointed_at.update(holders if len(holders) == 1 else ())
     pointed_at.update(file for file in files if file in spelt_out)
     return list(pointed_at) if len(pointed_at) == 1 else files
@@ -77,7 +78,11 @@ def _ending_in(files: list[str], tail: str) -> list[str]:
     return [file for file in files if f"/{file}".endswith(f"/{tail}")]
 
 
-def _mentions(tree: Tree, path: str, name: str) -> bool:
+def _holds(tree: Tree, path: str, name: str) -> bool:
     source = tree.source(path)
-    whole = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
-    return bool(source and any(name in line and whole.search(line) for line in source.lines))
+    return bool(source and name in source.words)
+
+
+def _is_in_package(tree: Tree, path: str, package: str) -> bool:
+    source = tree.source(path)
+    return bool(source and {f"package {package}", f"package {package};"} & source.positions.keys())

@@ -13,6 +13,8 @@ CONVINCING = 40  # the weight of matching text that is no coincidence
 SIMILAR = 0.7  # of a line and its edited self
 _MAX_PAIRS = 2500  # of identical spans, old by new, that are compared
 _MAX_COMPARED = 300
+_SAMPLE = 40  # lines of a long span that stand for it
+_COMMON = 1000  # occurrences of a line in one file
 
 
 class Likeness(NamedTuple):
@@ -46,13 +48,22 @@ def own_weight(source: Source, span: range) -> int:
     return sum(map(weight, set(source.lines[span.start : span.stop][:_MAX_COMPARED])))
 
 
+def is_commonplace(source: Source, span: range) -> bool:
+    """Whether the lines are too frequent, as in generated data, to be told from their twins."""
+    return all(len(source.positions[source.lines[index]]) > _COMMON for index in span)
+
+
 def kept_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> int | None:
     """Where the diff puts the lines, if it leaves them alone and has not paired strangers."""
     start = carry(hunks, span).start
     if touches(hunks, span) or start >= len(new.lines):
         return None
     score = likeness(old, span, new, start)
-    if score.same_scope and (score.neighbours >= TELLING or _is_alone(old, span, new)):
+    if score.same_scope and score.neighbours >= TELLING:
+        return start
+    if is_commonplace(old, span):
+        return None
+    if score.same_scope and _is_alone(old, span, new):
         return start
     if not score.same_scope and (scope := old.scope(span.start)) and scope in new.blocks:
         return None
@@ -133,8 +144,8 @@ def edited_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]
         block if block and region.start not in range(block.start, block.stop + 1) else None
     )
     kept, total = [], 0
-    budget = _MAX_COMPARED * 10
-    for index in span[:_MAX_COMPARED]:
+    budget = _MAX_COMPARED * 2
+    for index in span[:: len(span) // _SAMPLE + 1]:
         line, one = old.lines[index], range(index, index + 1)
         total += weight(line)
         near = moved_block or carry(hunks, one)
@@ -152,6 +163,8 @@ def edited_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]
 
 
 def _most_similar(line: str, new: Source, among: range) -> int | None:
+    if len(among) == 1 and new.lines[among[0]] == line:
+        return among[0]
     matcher = SequenceMatcher(b=line[:200], autojunk=False)
     best, best_ratio = None, SIMILAR
     for index in among:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from repacket.coderead.citations import Citation
@@ -13,7 +13,7 @@ _MAX_NAMED = 10
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
 _REVISION = re.compile(
     r"(?:(?<![\w/.#=-])|(?<=/commit/)|(?<=/tree/))"
-    r"(?:[0-9a-f]{7,40}|v?\d+\.\d+\.\d+(?:-[\w.]*\w)?)(?![\w/-]|\.\w)"
+    r"(?:[0-9a-f]{7,40}|v\d+\.\d+\.\d+(?:-[\w.]*\w)?)(?![\w/-]|\.\w)"
 )
 _LINK_START = re.compile(r"\S*/(?:commit|tree)/$")
 _AS_OF = re.compile(
@@ -28,6 +28,7 @@ _A_CHANGE = re.compile(
     r"|since|until|before|after|by\b)\w*(?: \S+){0,3} \W*$",
     re.IGNORECASE,
 )
+_ON_MAIN = re.compile(r"\b(?:on|at|in|of|current|latest) `?(?:main|master|dev|trunk|HEAD)\b", re.I)
 _MAIN_BRANCHES = ("HEAD", "main", "master")
 
 SHALLOW = "the clone is shallow and lacks the commit that was cited"
@@ -47,24 +48,33 @@ class Origins:
         self._timeline = cache(repository.timeline)
         self.shallow = repository.is_shallow()
 
+    @cached_property
+    def _refs(self) -> set[str]:
+        return self._repository.refs()
+
     def given(self, ref: str) -> Origin:
         commit = self._find(ref)
         return Origin(commit, "named") if commit else self._missing()
 
     def named_in(self, layout: Layout) -> list[tuple[int, Origin]]:
         """The commits and tags that the text says it looked at, each with its offset."""
-        named, tried = [], 0
+        cued = []
         for found in _REVISION.finditer(layout.text):
             before = _LINK_START.sub("", layout.before(found.start(), 160))[-60:]
-            if not _AS_OF.search(before) or _A_CHANGE.search(before):
-                continue
-            if (tried := tried + 1) > _MAX_NAMED:
+            if _AS_OF.search(before) and not _A_CHANGE.search(before):
+                cued.append((found.start(), found[0], bool(_SAYS_COMMIT.search(before))))
+            if len(cued) == _MAX_NAMED:
                 break
-            word, is_id = found[0], "." not in found[0]
-            if commit := self._find(word) if is_id else self._release(word):
-                named.append((found.start(), Origin(commit, "named")))
-            elif is_id and not word.isdigit() and (self.shallow or _SAYS_COMMIT.search(before)):
-                named.append((found.start(), self._missing()))
+        commits = self._repository.find_commits(word for _, word, _ in cued if "." not in word)
+        # "Seen on v1.2.0. On main, a.ts:3 ..." cites main.
+        releases_count = bool(cued) and not _ON_MAIN.search(layout.text)
+        named = []
+        for offset, word, is_called_commit in cued:
+            tags = (f"refs/tags/{word}", f"refs/tags/{word[1:]}") if releases_count else ()
+            if commit := commits.get(word) or self._first_ref(*tags):
+                named.append((offset, Origin(commit, "named")))
+            elif word.isalnum() and not word.isdigit() and (self.shallow or is_called_commit):
+                named.append((offset, self._missing()))
         return named
 
     def of_date(self, written_at: datetime | None, tip: str | None = None) -> Origin:
@@ -89,11 +99,9 @@ class Origins:
         parts = [link.ref, *link.path.split("/")]
         for length in range(1, min(len(parts), 4)):  # a branch's name may hold slashes
             ref, path = "/".join(parts[:length]), "/".join(parts[length:])
-            if not re.fullmatch(r"[\w./+-]+", ref):
-                break
-            if commit := self._find(f"refs/tags/{ref}"):
+            if commit := self._first_ref(f"refs/tags/{ref}"):
                 return Origin(commit, "named"), path
-            if tip := self._find(f"refs/remotes/origin/{ref}") or self._find(f"refs/heads/{ref}"):
+            if tip := self._first_ref(f"refs/remotes/origin/{ref}", f"refs/heads/{ref}"):
                 return None if tip == self._target else self.of_date(written_at, tip), path
         return self._missing(), link.path
 
@@ -107,9 +115,8 @@ class Origins:
                 return commit
             count *= 8
 
-    def _release(self, version: str) -> str | None:
-        number = version.removeprefix("v")
-        return self._find(f"refs/tags/v{number}") or self._find(f"refs/tags/{number}")
+    def _first_ref(self, *names: str) -> str | None:
+        return next((self._find(name) for name in names if name in self._refs), None)
 
     def _missing(self) -> Origin:
         note = SHALLOW if self.shallow else "the commit that was cited is not in this repository"

@@ -35,7 +35,6 @@ class CodeReader:
         self._repository = repository
         self._cache_dir = cache_dir
         self._trees = Trees(repository, self.commit)
-        self._origins = Origins(repository, self.commit)
 
     def read(
         self,
@@ -51,13 +50,14 @@ class CodeReader:
         overrides the commits that the text names and its dates, but not a permalink's own.
         """
         thread = [parse(passage) for passage in passages]
-        locator = Locator(self._trees, self._origins, thread, repos, cited_at)
+        origins = Origins(self._repository, self.commit)  # anew: a fetch may have brought more
+        locator = Locator(self._trees, origins, thread, repos, cited_at)
         return CodeReading(
             self.commit,
             citations=tuple(self._citations(list(distinct(thread)), locator)),
             claims=tuple(self._claims(thread, locator)),
             leads=tuple(self._finder.find(leads_for)) if leads_for else (),
-            shallow=self._origins.shallow,
+            shallow=origins.shallow,
         )
 
     def _citations(

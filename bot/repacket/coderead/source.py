@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 _WORD = re.compile(r"\w+")
 _CLOSER = re.compile(r"[)\]}{]|end\b")
@@ -15,6 +15,7 @@ _CONSTANT = re.compile(r"(?:\w+ ){0,4}[A-Z][A-Z\d_]{3,}(?: ?=|:)")
 _COMMENT = ("#", "//", "/*", "*")
 
 
+@lru_cache(4096)
 def weight(line: str) -> int:
     """How much a line says: its letters and digits. A blank line or a brace says nothing."""
     return sum(map(len, _WORD.findall(line, 0, 200)))
@@ -43,6 +44,10 @@ class Source:
         for index, line in enumerate(self.lines):
             positions[line].append(index)
         return dict(positions)
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {word for line in self.positions for word in _WORD.findall(line)}
 
     def occurrences(self, lines: list[str]) -> list[int]:
         """Where these lines stand, together and in order."""
