@@ -50,11 +50,14 @@ class PostgresFleet:
         self.url = url
         self._connection = None
 
-    def sql(self, query, *parameters):
+    def cursor(self):
         if self._connection is None or self._connection.closed:
             info = make_conninfo(self.url, application_name="fleet")
             self._connection = psycopg.connect(info, autocommit=True, row_factory=dict_row)
-        cursor = self._connection.execute(query, parameters or None)
+        return self._connection.cursor()
+
+    def sql(self, query, *parameters):
+        cursor = self.cursor().execute(query, parameters or None)
         return cursor.fetchall() if cursor.description else None
 
     def add(self, packet, blocked=None):

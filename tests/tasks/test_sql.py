@@ -60,7 +60,7 @@ def test_a_packet_that_the_claim_path_quarantined_is_reviewable(queue, fleet):
     "change",
     [
         """result = result || '{"blocked_deps": [4]}'""",
-        """result = '{"reason_class": "dependency"}', progress = '{"reason_class": "packet_defect"}'""",
+        """result = '{"reason_class": "dependency"}', progress = result""",
         """result = null, progress = '{"reason_class": "packet_defect"}'""",
         """result = '"text"', last_error = 'quarantined by claim path: no kind'""",
         """payload = jsonb_set(payload, '{issue,number}', '"12"')""",
@@ -94,7 +94,7 @@ def test_installing_again_keeps_the_data_and_leaves_the_fleets_schema_alone(bot,
 def test_a_database_without_the_queue_is_refused_whole(postgres_server):
     url = new_database(postgres_server, fleet=False, installed=False)
 
-    with closing(PostgresQueue(url, QUICK)) as queue, pytest.raises(BadInput, match="agent.tasks"):
+    with closing(PostgresQueue(url, QUICK)) as queue, pytest.raises(BadInput, match="no table"):
         queue.install()
     with closing(PostgresFleet(url)) as fleet:
         assert fleet.sql("select to_regnamespace('repacket') as ours") == [{"ours": None}]
