@@ -10,7 +10,7 @@ from pathlib import Path
 
 from repacket.coderead.leads.index import Index
 
-FORMAT = 1  # raise it with any change to what an index holds, or to how terms are made
+FORMAT = 2  # raise it with any change to what an index holds, or to how terms are made
 MAX_BYTES = 256_000_000
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ def cached_index(cache_dir: Path, key: str, build: Callable[[], Index]) -> Index
     entry = home / f"{FORMAT}-{key}"
     try:
         index = Index.load(entry)
-    except (OSError, EOFError, ValueError, KeyError, TypeError):
+    except (OSError, EOFError, ValueError, KeyError, TypeError, AttributeError):
         shutil.rmtree(entry, ignore_errors=True)
     else:
         with suppress(OSError):

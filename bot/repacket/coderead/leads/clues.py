@@ -2,98 +2,109 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from repacket.coderead.leads.words import STOPWORDS, fold, names, parts, terms
+from repacket.coderead.layout import Layout
+from repacket.coderead.leads.words import STOPWORDS, fold, name_terms, names, parts, plain, terms
 
-MAX_CHARS = 65_536  # the most that GitHub allows in a body
+MAX_CHARS = 66_000  # the longest title and body that GitHub allows
 MAX_REPEATS = 3  # of one term: a log says the same thing many times
 
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
 _URL = re.compile(r"https?://[^\s)>\]]+")
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+# A line in a list of what is installed.
+_VERSION = re.compile(
+    r"[\W_]{0,8}+(?:[\w@/.()*`-]{1,40}+[ :=|]{1,40}+){1,4}?"
+    r"(?:v?\d++\.\d[\w.+-]*+|(?<=: )None)[\W_]{0,8}$"
+)
 _SPAN = re.compile(r"`([^`\n]{1,200})`")
 _CALLED = re.compile(r"\b(\w++)\(|\.(\w++)")
-_DOTTED = re.compile(r"(?<![\w-])[\w-]++(?:(?:[./\\]|::)[\w-]++)++")
+_QUALIFIED = re.compile(r"(?<![\w-])[\w-]++(?:(?:[./#]|::)[\w-]++)++")
 # Words of any report, which say nothing of this one.
 _FILLER = frozenset(
     terms(
         """actual also anyone anything behavior behaviour broken bug could describe description
-        doesn't expected feature fix following get hello help hi however idea instead issue know
-        like look make maybe need one please possible problem reproduce see seems something steps
-        still thanks thing think tried try us use using want way work would wrong"""
+        expected feature fix following get hello help hi however idea instead issue know like look
+        make maybe need one please possible problem reproduce see seems something steps still thanks
+        thing think tried us use want way work would wrong"""
     )
 )
 
 
 @dataclass(frozen=True)
 class Clues:
-    text: str
-    title: list[str]  # search terms, as are the next two
+    layout: Layout
+    # Search terms, by where they stand.
+    title: list[str]
     prose: list[str]
     code: list[str]
-    names: dict[str, str]  # each name of a thing in the code, folded, and as it was written
-    title_names: frozenset[str]
-    prose_names: frozenset[str]
-    dotted: frozenset[tuple[str, ...]]  # a.b.c, a/b/c and A::B, in folded pieces
+    words: dict[tuple[str, ...], str]  # the terms of each telling word, and its first spelling
+    # As written: every telling word of the title, and whatever looks like code outside it.
+    title_names: list[str]
+    prose_names: list[str]
+    spellings: frozenset[str]
+    names: dict[str, str]  # the same by their folded form
+    marked: frozenset[str]  # those that the title or the prose writes as code
+    members: frozenset[tuple[str, str]]  # from `Queue.claim` and `Queue::claim`
 
     @property
     def terms(self) -> list[str]:
         return [*self.title, *self.prose, *self.code]
 
+    def is_code(self, word: str) -> bool:
+        return word in self.marked or len(parts(word)) > 1
 
-def read_clues(text: str) -> Clues:
-    text = _COMMENT.sub(" ", text[:MAX_CHARS].lstrip("\ufeff \r\n"))
-    title, _, body = _URL.sub(" ", text).partition("\n")
-    blocks = _BLOCKS.parse(body)
+
+def read_clues(text: str, form_lines: Container[str]) -> Clues:
+    layout = Layout(text[:MAX_CHARS].lstrip("\ufeff \r\n"))
+    title, *lines = layout.text.split("\n")
+    own = (line for line in lines if plain(line) not in form_lines and not _VERSION.match(line))
+    blocks = _BLOCKS.parse(_URL.sub(" ", "\n".join(own)))
     code = "\n".join(block.content for block in blocks if block.type in {"fence", "code_block"})
     prose = "\n".join(block.content for block in blocks if block.type in {"inline", "html_block"})
-    title_names = [name for name in names(title) if _is_telling(name)]
-    prose_names = _code_names(prose)
+
+    words = [word for word in dict.fromkeys(names(f"{title}\n{prose}\n{code}")) if _tells(word)]
+    in_title = {fold(name): name for name in names(title) if _tells(name)}
+    marked = _code_names(f"{title}\n{prose}")
+    in_prose = {fold(name): name for name in marked if fold(name) not in in_title}
+    spellings = [*_code_names(code), *marked, *in_title.values()]
+    chains = _QUALIFIED.findall(layout.text)
     return Clues(
-        text=text,
+        layout=layout,
         title=_search_terms(title),
         prose=_search_terms(prose),
         code=_search_terms(code),
-        names={fold(name): name for name in (*_code_names(code), *prose_names, *title_names)},
-        title_names=frozenset(map(fold, title_names)),
-        prose_names=frozenset(map(fold, prose_names)),
-        dotted=frozenset(
-            tuple(map(fold, re.split(r"[./\\]|::", chain))) for chain in _DOTTED.findall(text)
+        words={name_terms(word): word for word in reversed(words)},
+        title_names=list(in_title.values()),
+        prose_names=list(in_prose.values()),
+        spellings=frozenset(spellings),
+        names={fold(name): name for name in spellings},
+        marked=frozenset(marked),
+        members=frozenset(
+            (a, b) for chain in chains for a, b in pairwise(map(fold, names(chain))) if a != b
         ),
     )
 
 
-def _is_telling(name: str) -> bool:
-    return any(term not in _FILLER for term in terms(name))
+def _tells(word: str) -> bool:
+    return not _FILLER.issuperset(name_terms(word))
 
 
 def _code_names(text: str) -> list[str]:
     """Names in code spans, names that are called, and names of several parts."""
-    marked = names(" ".join(_SPAN.findall(text)))
+    spans = names(" ".join(_SPAN.findall(text)))
     called = ["".join(groups) for groups in _CALLED.findall(text)]
     compound = [name for name in dict.fromkeys(names(text)) if len(parts(name)) > 1]
-    return [name for name in dict.fromkeys([*marked, *called, *compound]) if terms(name)]
+    return [name for name in dict.fromkeys([*spans, *called, *compound]) if name_terms(name)]
 
 
 def _search_terms(text: str) -> list[str]:
-    found = [term for term in terms(text) if term not in _FILLER]
-    return _capped([*found, *_joined_words(text)])
-
-
-def _joined_words(text: str) -> set[str]:
-    """ "retry delay" is written `retryDelay` in code."""
-    return {
-        (first + second).lower()
-        for first, second in pairwise(names(text))
-        if first.isalpha() and second.isalpha() and not {first.lower(), second.lower()} & STOPWORDS
-    }
-
-
-def _capped(found: Iterable[str]) -> list[str]:
-    counts = sorted(Counter(found).items())
-    return [term for term, count in counts for _ in range(min(count, MAX_REPEATS))]
+    counts = Counter(term for term in terms(text) if term not in _FILLER)
+    # What prose calls the retry delay, code calls `retryDelay`.
+    pairs = set(pairwise(names(text.lower())))
+    counts.update(a + b for a, b in pairs if (a + b).isalpha() and STOPWORDS.isdisjoint((a, b)))
+    return [term for term in sorted(counts) for _ in range(min(counts[term], MAX_REPEATS))]

@@ -1,22 +1,21 @@
 """From an issue's text to leads."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from repacket.coderead.git import Repository
 from repacket.coderead.leads.cache import cached_index
-from repacket.coderead.leads.clues import read_clues
 from repacket.coderead.leads.focus import focus
-from repacket.coderead.leads.index import Index, build_index
-from repacket.coderead.leads.passages import Reader
-from repacket.coderead.leads.places import cited_places
-from repacket.coderead.leads.ranking import shortlist, weigh
-from repacket.coderead.leads.related import Relations
+from repacket.coderead.leads.index import build_index
+from repacket.coderead.leads.ranking import Ranker, Shortlist, weigh
 
 MAX_LEADS = 10
+MAX_TRIED = 15  # each is parsed, and one that has no reason to give is passed over
 
 
 @dataclass(frozen=True)
@@ -40,30 +39,26 @@ class LeadFinder:
 
     def find(self, text: str) -> list[Lead]:
         """Best first, one a file. The first line of `text` is the issue's title."""
-        clues = read_clues(text)
-        if not clues.terms or not self._index.files:
+        if not text.strip() or not self._ranker.index.files:
             return []
-        index = self._index
-        places = cited_places(clues.text, index.numbers)
-        reader = Reader(clues, index)
-        short = shortlist(clues, places, reader, index, self._relations, self._repository)
-        leads = []
-        for n in np.argsort(-weigh(short.signals), kind="stable"):
-            number = short.numbers[n]
-            path = index.files[number].path
-            if found := focus(path, short.readings[n], places, clues, reader):
-                tests = self._relations.nearest_tests(number, found.name, short.relevance)
-                leads.append(Lead(path, found.start, found.end, found.why, tests))
-            if len(leads) == MAX_LEADS:
-                break
-        return leads
+        return list(islice(self._leads(self._ranker.shortlist(text)), MAX_LEADS))
+
+    def _leads(self, short: Shortlist) -> Iterator[Lead]:
+        for place in np.argsort(-weigh(short.signals), kind="stable")[:MAX_TRIED]:
+            number = short.numbers[place]
+            path = self._ranker.index.files[number].path
+            cited = [cited for cited in short.places if cited.path == path]
+            if found := focus(path, short.readings[place], cited, short.clues, short.reader):
+                span, why = found
+                tests = self._ranker.relations.nearest_tests(number, span.name, short.relevance)
+                yield Lead(path, span.start, span.end, why, tests)
 
     @cached_property
-    def _index(self) -> Index:
+    def _ranker(self) -> Ranker:
         commit = self._repository.resolve(self._commit)
         build = partial(build_index, self._repository, commit)
-        return cached_index(self._cache_dir, commit, build) if self._cache_dir else build()
-
-    @cached_property
-    def _relations(self) -> Relations:
-        return Relations(self._index)
+        if self._cache_dir is None:
+            return Ranker(self._repository, commit, build())
+        # An index holds history too, and a shallow clone has less of it.
+        key = f"{commit}-shallow" if self._repository.is_shallow() else commit
+        return Ranker(self._repository, commit, cached_index(self._cache_dir, key, build))

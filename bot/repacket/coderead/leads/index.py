@@ -11,7 +11,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from repacket.coderead.git import Blob, Repository, decode
+from repacket.coderead.git import Blob, Repository
+from repacket.coderead.leads.forms import form_lines
 from repacket.coderead.leads.heads import defined_names
 from repacket.coderead.leads.history import changes_by_path
 from repacket.coderead.leads.kinds import Kind, is_binary, kind_of, looks_generated
@@ -80,7 +81,6 @@ class File:
     blob: str
     size: int
     kind: Kind
-    commits: int
     recent_commits: float  # each counted by how recent it is
 
 
@@ -88,10 +88,18 @@ class File:
 class Index:
     files: Sequence[File]
     fields: Mapping[str, Field]
+    form_lines: frozenset[str]
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {file.path: number for number, file in enumerate(self.files)}
+
+    @cached_property
+    def _kinds(self) -> NDArray[np.str_]:
+        return np.array([file.kind for file in self.files])
+
+    def of_kind(self, kind: Kind) -> NDArray[np.bool_]:
+        return np.asarray(self._kinds == kind)
 
     def defining(self, name: str) -> NDArray[np.int32]:
         """The numbers of the files that seem to define a name."""
@@ -99,10 +107,12 @@ class Index:
 
     def using(self, name: str) -> NDArray[np.int32]:
         """The numbers of the files that hold a name, in any spelling."""
-        return self.fields["text"].files_with((name_terms(name) or ("?",))[-1])
+        terms = name_terms(name)
+        return self.fields["text"].files_with(terms[-1]) if terms else np.empty(0, np.int32)
 
     def save(self, folder: Path) -> None:
         (folder / "files.json").write_bytes(orjson.dumps(self.files))
+        (folder / "forms.json").write_bytes(orjson.dumps(sorted(self.form_lines)))
         for name, field in self.fields.items():
             field.bm25.save(folder / name, show_progress=False)
 
@@ -110,7 +120,12 @@ class Index:
     def load(cls, folder: Path) -> "Index":
         rows = orjson.loads((folder / "files.json").read_bytes())
         files = [File(**row | {"kind": Kind(row["kind"])}) for row in rows]
-        return cls(files, {name: Field(bm25s.BM25.load(folder / name)) for name in FIELDS})
+        fields = {name: Field(bm25s.BM25.load(folder / name)) for name in FIELDS if files}
+        return cls(files, fields, frozenset(orjson.loads((folder / "forms.json").read_bytes())))
+
+
+def read_text(content: bytes) -> str:
+    return content.decode("utf-8-sig", "replace")
 
 
 def build_index(repository: Repository, commit: str) -> Index:
@@ -122,7 +137,7 @@ def build_index(repository: Repository, commit: str) -> Index:
     for (path, blob, kind), content in zip(chosen, contents, strict=True):
         if b"\0" in content:
             continue
-        text = decode(content).removeprefix("\ufeff")
+        text = read_text(content)
         if kind is not Kind.TEXT and looks_generated(text):
             kind = Kind.FOREIGN
         defined = defined_names(text) if kind in {Kind.SOURCE, Kind.FOREIGN} else []
@@ -132,8 +147,9 @@ def build_index(repository: Repository, commit: str) -> Index:
         builders["path"].add(path.rpartition(".")[0] or path)
         builders["history"].add(" ".join(change.subject for change in changes))
         recent = sum(0.5 ** (change.age / _HALF_LIFE) for change in changes)
-        files.append(File(path, blob.id, blob.size, kind, len(changes), recent))
-    return Index(files, {name: builder.build() for name, builder in builders.items() if files})
+        files.append(File(path, blob.id, blob.size, kind, recent))
+    fields = {name: builder.build() for name, builder in builders.items() if files}
+    return Index(files, fields, form_lines(repository, commit))
 
 
 def _within_budget(blobs: Mapping[str, Blob]) -> Iterator[tuple[str, Blob, Kind]]:

@@ -2,7 +2,6 @@
 
 import re
 from enum import StrEnum
-from pathlib import PurePosixPath
 
 
 class Kind(StrEnum):
@@ -30,7 +29,7 @@ _EXAMPLE = re.compile(
 )
 _TEST = re.compile(
     r"(^|/)(_*([Tt]ests?|specs?|e2e)_*|[^/]+[._-][Tt]ests)/|^testing/"
-    r"|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$|([._-](tests?|spec)|[a-z0-9]Tests?)\.\w+$"
+    r"|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$|([._-](tests?|spec)|[A-Za-z0-9]Tests?)\.\w+$"
 )
 _TEXT = re.compile(
     r"\.(mdx?|markdown|rst|txt|adoc|rdoc|tex|jsonc?|jsonl|ya?ml|toml|ini|cfg|conf|xml|[ct]sv|dat"
@@ -38,7 +37,7 @@ _TEXT = re.compile(
 )
 _GENERATED_NOTICE = re.compile(
     r"^\W{1,12}(?:@generated\b|(?:(?:this )?(?:code|file)(?: is| was| has been)? )?"
-    r"(?:(?:auto|machine)[- ]?generated\b|automatically generated\b|generated .{0,120}do not edit))",
+    r"(?:(?:auto|machine|automatically)[- ]?generated\b|generated .{0,120}do not edit))",
     re.IGNORECASE | re.MULTILINE,
 )
 _MINIFIED_LINE_CHARS = 300  # on average
@@ -66,6 +65,6 @@ def looks_generated(text: str) -> bool:
 
 def subject(path: str) -> str:
     """The name that a file goes by: its own, or its folder's if it is the folder's entry point."""
-    file = PurePosixPath(path)
-    name = file.name.lstrip(".").partition(".")[0]
-    return file.parent.name if name in {"__init__", "index", "mod"} else name
+    folder, file = f"/{path}".split("/")[-2:]
+    name = file.lstrip(".").partition(".")[0]
+    return folder if name in {"__init__", "index", "mod"} else name

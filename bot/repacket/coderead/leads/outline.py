@@ -29,7 +29,7 @@ _GRAMMARS = (
     ("lua", ".lua", "function_declaration"),
     ("php", ".php", f"{_CLASSES} function_definition trait_declaration"),
     ("python", ".py .pyi", "function_definition class_definition"),
-    ("ruby", ".rb .rake", "method singleton_method class module"),
+    ("ruby", ".rb .rake", "method singleton_method class"),
     ("rust", ".rs", "function_item struct_item enum_item trait_item macro_definition"),
     ("scala", ".scala", "function_definition class_definition object_definition trait_definition"),
     ("solidity", ".sol", "function_definition contract_declaration"),
@@ -87,7 +87,8 @@ def _binding(function: SgNode) -> tuple[SgNode, SgNode | None]:
     """The statement that names a function value, as in `const run = memo(() => {})`."""
     holder = function.parent()
     if holder and holder.kind() == "arguments" and (call := holder.parent()):
-        holder = call.parent()
+        # Inside a function, this is a callback, as in `const ids = tasks.map(…)`.
+        holder = None if call.inside(kind="statement_block", stopBy="end") else call.parent()
     if holder and (field := _NAMING_FIELDS.get(holder.kind())):
         return holder, holder.field(field)
     return function, function.field("name")

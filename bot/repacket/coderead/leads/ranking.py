@@ -5,60 +5,89 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from repacket.coderead.git import Repository, decode
-from repacket.coderead.leads.clues import Clues
-from repacket.coderead.leads.index import Index, Scores
+from repacket.coderead.git import Repository
+from repacket.coderead.leads.clues import Clues, read_clues
+from repacket.coderead.leads.index import Index, Scores, read_text
+from repacket.coderead.leads.kinds import Kind
 from repacket.coderead.leads.passages import Reader, Reading
-from repacket.coderead.leads.places import Place
+from repacket.coderead.leads.places import Place, cited_places
 from repacket.coderead.leads.related import Relations
 from repacket.coderead.leads.signals import Signals, index_signals, reading_signals
+from repacket.coderead.trees import Trees
 
 SHORTLIST = 30
+MAX_READ_BYTES = 3_000_000
 
-WEIGHTS = {
-    "text_all": 4,
-    "text_title": 2,
-    "definitions_title": 1,
-    "path_title": 1,
-    "path_all": 1,
-    "history_title": 1,
-    "history_all": 1,
-    "defines_title": 1,
-    "defines_prose": 1,
-    "cited": 2,
-    "traced": 1,
-    "secondary": -4,
-    "passage_all": 2,
-    "message": 1,
-    "named_title": 1,
+# Set by policy: citations, error messages and definitions count, and source comes first.
+CHOSEN_WEIGHTS = {
+    "cited": 1.5,
+    "cited_in_title": 3.0,
+    "not_source": -4.0,
+    "message": 1.5,
+    "defines_title": 1.5,
+    "defines_prose": 1.2,
+}
+# From `python -m tests.bench.leads_accuracy --fit`.
+FITTED_WEIGHTS = {
+    "text_title": 0.75,
+    "text_prose": 1.03,
+    "text_all": 0.79,
+    "definitions_title": 0.4,
+    "definitions_code": 0.69,
+    "path_all": 1.09,
+    "history_title": 0.88,
+    "history_prose": 0.7,
+    "history_all": 0.81,
+    "defines_member": 0.42,
+    "uses_prose": 1.23,
+    "uses_title": 0.81,
+    "named": 0.63,
+    "traced": 0.22,
+    "raised": 1.33,
+    "tested": 0.75,
+    "recent": 0.92,
+    "passage_title": 0.64,
+    "passage_all": -0.07,
+    "head_title": 0.3,
 }
 
 
 @dataclass(frozen=True)
 class Shortlist:
-    numbers: list[int]
+    clues: Clues
+    places: Sequence[Place]
+    reader: Reader
+    relevance: Scores  # of every file in the index
+    numbers: list[int]  # of the files that were read; the rest follow this order
     readings: list[Reading]
     signals: Signals
-    relevance: Scores  # of every file in the index
 
 
 def weigh(signals: Signals) -> Scores:
-    return np.sum([WEIGHTS.get(name, 0) * values for name, values in signals.items()], axis=0)
+    weights = CHOSEN_WEIGHTS | FITTED_WEIGHTS
+    return np.asarray(sum(weights[name] * values for name, values in signals.items()), np.float32)
 
 
-def shortlist(
-    clues: Clues,
-    places: Sequence[Place],
-    reader: Reader,
-    index: Index,
-    relations: Relations,
-    repository: Repository,
-) -> Shortlist:
-    signals = index_signals(clues, places, index, relations)
-    relevance = weigh(signals)
-    numbers = np.argsort(-relevance, kind="stable")[:SHORTLIST].tolist()
-    contents = repository.blobs(index.files[number].blob for number in numbers)
-    readings = [reader.read(decode(content).removeprefix("\ufeff")) for content in contents]
-    signals = {name: values[numbers] for name, values in signals.items()}
-    signals |= reading_signals(readings, reader, signals["secondary"] == 0)
-    return Shortlist(numbers, readings, signals, relevance)
+class Ranker:
+    def __init__(self, repository: Repository, commit: str, index: Index) -> None:
+        self.index = index
+        self.relations = Relations(index)
+        self._repository = repository
+        self._trees = Trees(repository, commit)
+
+    def shortlist(self, text: str) -> Shortlist:
+        index = self.index
+        clues = read_clues(text, index.form_lines)
+        places = cited_places(clues.layout, self._trees)
+        signals = index_signals(clues, places, index, self.relations)
+        relevance = weigh(signals)
+        best = np.argsort(-relevance, kind="stable")[:SHORTLIST]
+        affordable = np.cumsum([index.files[number].size for number in best]) <= MAX_READ_BYTES
+        numbers = best[affordable].tolist()
+
+        reader = Reader(clues, index)
+        contents = self._repository.blobs(index.files[number].blob for number in numbers)
+        readings = [reader.read(read_text(content)) for content in contents]
+        signals = {name: values[numbers] for name, values in signals.items()}
+        signals |= reading_signals(readings, reader, index.of_kind(Kind.SOURCE)[numbers])
+        return Shortlist(clues, places, reader, relevance, numbers, readings, signals)

@@ -33,6 +33,11 @@ def fold(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 
 
+def plain(line: str) -> str:
+    """A line's words without its markup."""
+    return " ".join(names(line.lower()))
+
+
 @lru_cache(maxsize=1 << 16)
 def name_terms(name: str) -> tuple[str, ...]:
     """The stem of each part of a name, and the whole name if it has several parts."""
