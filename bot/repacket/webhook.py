@@ -1,4 +1,4 @@
-"""The HTTP side of `serve`, as an ASGI application. It notes which task a webhook names, no more."""
+"""The HTTP side of `serve`, as an ASGI application. It only notes the task that a webhook names."""
 
 import asyncio
 import hmac

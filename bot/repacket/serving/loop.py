@@ -15,6 +15,7 @@ from repacket.worker import Worker
 from repacket_packets.issue import IssueRef
 
 _LEASE_POLL = 1  # seconds between looks at a task that another bot is reviewing
+_OUTBOX_POLL = 5  # seconds between looks at deliveries whose time has not come
 _SECOND_LOOKS = (1, 4, 16, 64)  # at a task whose review did not stand; then it is the sweep's
 
 
@@ -56,6 +57,7 @@ class Loop:
         # Slower, because a delivery that fails too often is set aside.
         self._outbox = _Clock(2, max(300, sweep_seconds))
         self._undelivered = 0
+        self._fresh: set[IssueRef] = set()  # issues of the tasks that hints just had reviewed
         self._later: dict[int, float] = {}  # when to look at a task again
         self._looks: dict[int, int] = {}  # how often its review has not stood
         self._has_swept = False
@@ -68,6 +70,8 @@ class Loop:
             self._step("sweep", self._sweeps, self._sweep)
             if self._inbox or time.monotonic() >= self._next_look():
                 self._step("hints", self._hints, self._follow_hints)
+            if self._fresh:
+                self._step("delivery", _Clock(0, 0), self._deliver_fresh)
             self._step("delivery", self._outbox, self._deliver)
 
             next_hint = max(self._hints.due_at, 0 if self._inbox else self._next_look())
@@ -87,6 +91,7 @@ class Loop:
             self._monitor.failed(part, error)
             if clock.due:
                 clock.back_off()
+            self._owe_delivery()  # for whatever was committed before the failure
 
     def _sweep(self) -> None:
         self._inbox.take_sweep()
@@ -117,9 +122,7 @@ class Loop:
             raise
         self._hints.reset(0)
         self._monitor.worked("hints")
-        if issues := {result.issue for result in results if result.issue}:
-            # Should this fail, the outbox's own clock takes it up.
-            self._step("delivery", _Clock(0, 0), lambda: self._deliver_to(issues))
+        self._fresh = {result.issue for result in results if result.issue}
 
     def _review(self, tasks: set[int], again: set[int]) -> list[Result]:
         """Duplicates and echoes end at the first read of the queue, before GitHub is asked."""
@@ -162,24 +165,27 @@ class Loop:
     def _next_look(self) -> float:
         return min(self._later.values(), default=math.inf)
 
-    def _deliver_to(self, issues: Collection[IssueRef]) -> None:
+    def _owe_delivery(self) -> None:
+        if not self._outbox.backing_off:
+            self._outbox.back_off()
+
+    def _deliver_fresh(self) -> None:
         """Only these, so that hints do not use up the tries of a delivery that is stuck."""
-        troubled = True
-        try:
-            troubled = bool(self._send(issues))
-        finally:
-            if troubled and not self._outbox.backing_off:
-                self._outbox.back_off()
+        issues, self._fresh = self._fresh, set()
+        if self._send(issues):
+            self._owe_delivery()
 
     def _deliver(self) -> None:
         notices = self._send(None)
         waiting = [d for d in self._worker.queue.backlog().deliveries if not d.set_aside]
         self._monitor.outbox.set(len(waiting))
-        if len(waiting) < self._undelivered or not waiting:
-            self._outbox.reset(math.inf)
-        self._undelivered = len(waiting)
-        if waiting:
+        if not (waiting and notices):  # no try was spent
+            self._outbox.reset(_OUTBOX_POLL if waiting else math.inf)
+        else:
+            if len(waiting) < self._undelivered:
+                self._outbox.reset(0)
             self._outbox.back_off()
+        self._undelivered = len(waiting)
         if waiting and any(notice.failure for notice in notices):
             raise Unavailable(f"{len(waiting)} issues wait for their comment or labels.")
         self._monitor.worked("delivery")

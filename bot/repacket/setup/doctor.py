@@ -43,8 +43,8 @@ def examine_setup(flags: Mapping[str, Any]) -> Iterator[Finding]:
 
     repos: Sequence[str] = ()
     try:
-        allowed = with_allowed_repos(settings, environment).policy.allowed_repos
-        if allowed == ():
+        settings = with_allowed_repos(settings, environment)
+        if (allowed := settings.policy.allowed_repos) == ():
             raise BadInput("`allowed_repos` is empty, so no task would be reviewed.")
         repos = allowed or ()
         yield Finding("repositories", "ok", f"Allowed: {', '.join(repos) or 'any, to rehearse'}.")

@@ -81,7 +81,7 @@ def _access(health: Health) -> Finding:
 
 def _activity(health: Health, empty_queues: list[str], *, rehearsal: bool) -> Finding:
     live = f"Live tasks: {health.live}."
-    idle = health.last_claim and datetime.now(UTC) - health.last_claim
+    idle = datetime.now(UTC) - health.last_claim if health.last_claim else None
     if not rehearsal and (idle is None or idle > _ABANDONED_AFTER):
         since = "No claim by a worker is on record"
         if idle:
