@@ -52,6 +52,7 @@ _NAMING_FIELDS = {
     "field_definition": "property",
     "public_field_definition": "name",
 }
+_TOP_LEVELS = {"program", "export_statement"}
 _LAST_NAME = re.compile(r"(?<![\w$])[\w$]{1,80}[?!]?$")
 
 
@@ -87,8 +88,11 @@ def _binding(function: SgNode) -> tuple[SgNode, SgNode | None]:
     """The statement that names a function value, as in `const run = memo(() => {})`."""
     holder = function.parent()
     if holder and holder.kind() == "arguments" and (call := holder.parent()):
-        # Inside a function, this is a callback, as in `const ids = tasks.map(…)`.
-        holder = None if call.inside(kind="statement_block", stopBy="end") else call.parent()
+        # Below the top level, this is a callback, as in `const ids = tasks.map(…)`.
+        holder = call.parent()
+        statement = holder.parent() if holder else None
+        if not (statement and (scope := statement.parent()) and scope.kind() in _TOP_LEVELS):
+            holder = None
     if holder and (field := _NAMING_FIELDS.get(holder.kind())):
         return holder, holder.field(field)
     return function, function.field("name")

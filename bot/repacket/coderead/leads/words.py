@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import chain
 from typing import Generic, TypeVar
 
-import Stemmer
-from bm25s.stopwords import STOPWORDS_EN_PLUS
+import Stemmer  # type: ignore[import-not-found]
+from bm25s.stopwords import STOPWORDS_EN_PLUS  # type: ignore[import-untyped]
 
 T = TypeVar("T")
 
