@@ -13,17 +13,19 @@ import statistics
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
+from repacket.setup.triggers import trigger_scripts
 from repacket.tasks.local_server import LocalServer
 from tests.serving.harness import Served, delivery, eventually
 from tests.support.bot import Bot
 from tests.support.cases import QUEUED, REPO, blocked_mistyped
 from tests.support.github import GitHubDouble
+from tests.support.packets import packet
 from tests.support.postgres import PostgresFleet, new_database
 
 TARGET_SECONDS = 1
@@ -106,6 +108,25 @@ def burst(served, fleet, github, numbers, size):
     return once and len(served.logged("sweep")) == 1  # no later sweep covered for a hint
 
 
+def trigger_cost(server):
+    """One fleet write with and without the NOTIFY trigger, turn about on two databases."""
+    plain, triggered = (PostgresFleet(new_database(server)) for _ in range(2))
+    with closing(plain), closing(triggered):
+        triggered.sql("\n".join(trigger_scripts(notify=True, dispatch_to=None)))
+        times = defaultdict(list)
+        for number, fleet in product(range(1, 501), (plain, triggered)):
+            start = time.perf_counter()
+            task = fleet.add(packet(number=number))
+            times["an enqueue", fleet].append(time.perf_counter() - start)
+            fleet.claim(task)
+            start = time.perf_counter()
+            fleet.sql("select agent.heartbeat_task(%s, 'worker')", task)
+            times["a heartbeat", fleet].append(time.perf_counter() - start)
+    for write in ("an enqueue", "a heartbeat"):
+        without, with_it = (statistics.median(times[write, f]) * 1000 for f in (plain, triggered))
+        print(f"{write}: median {without:.2f} ms, and {with_it:.2f} ms with the NOTIFY trigger")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--repairs", type=int, default=100)
@@ -116,6 +137,8 @@ def main():
             del os.environ[name]
 
     with tempfile.TemporaryDirectory() as folder, GitHubDouble() as github:
+        # The baseline is not to pay for compiling, as an installed copy would not.
+        os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
         server = LocalServer(Path(folder, "postgres"))
         server.start(durable=True)
         try:
@@ -137,6 +160,7 @@ def main():
                 with Served(bot, *unbounded) as served:
                     quick = one_at_a_time(served, fleet, github, numbers, options.repairs)
                     whole = burst(served, fleet, github, numbers, options.burst)
+            trigger_cost(server)
         finally:
             server.stop()
     return 0 if quick and whole else 1

@@ -159,6 +159,14 @@ def test_it_refuses_to_start_without_a_secret(bot, secret):
     assert "REPACKET_WEBHOOK_SECRET" in ran.err
 
 
+@pytest.mark.parametrize("seconds", ["0", "nan", "inf"])
+def test_the_sweep_needs_a_real_interval(bot, seconds):
+    ran = bot("serve", "--port", 0, REPACKET_SWEEP=seconds, REPACKET_WEBHOOK_SECRET=SECRET)
+
+    assert ran.code == 2
+    assert "--sweep" in ran.err
+
+
 def test_a_port_that_is_taken_is_named(bot):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -89,6 +89,7 @@ class Runner:
         output.touch()
         environment = {
             "HOME": str(files),
+            "HF_HUB_OFFLINE": "1",  # a runner would fetch the scope model if it came to need it
             "GITHUB_API_URL": github.url,
             "GITHUB_SERVER_URL": os.environ["GITHUB_SERVER_URL"],
             "GITHUB_REPOSITORY": "acme/app",

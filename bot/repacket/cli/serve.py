@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 import click
@@ -52,6 +53,8 @@ def command(host: str, port: int, sweep: float, listen: bool, **flags: Any) -> N
     from repacket.serving.service import serve
     from repacket.settings import load_environment, load_settings
 
+    if math.isnan(sweep):  # no range holds it back
+        raise click.BadParameter("nan is not a number of seconds.", param_hint="--sweep")
     serve(
         load_settings(**flags),
         load_environment(),
