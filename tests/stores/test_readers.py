@@ -149,6 +149,13 @@ def test_claude_lines_written_twice_or_out_of_order_change_nothing(judged):
     assert (found.state, found.tool_calls) == ("healthy", 3)
 
 
+def test_claude_s_non_zero_exits_count_though_it_marks_no_error(judged):
+    lines = claude_lines([PROMPT, *(run(f"test -f {n}") for n in range(5))])
+    exited = {"toolUseResult": {"returnCodeInterpretation": "Condition is false"}}
+
+    assert judged([line | exited for line in lines]).patterns == ("retry_cascade",)
+
+
 def test_claude_s_notes_after_empty_replies_stand_for_them(judged):
     note = Step("prompt", "[Your previous response had no visible output. Please continue.]")
 

@@ -129,7 +129,10 @@ class _Thread(Transcript):
         if not self.awaits(id):
             self._early_results[id] = (at, block, {})
         elif not block.get("is_error"):
-            self.result(id, at, "ok", content)
+            # A non-zero exit that it knows a meaning for, such as grep's, is not marked an error.
+            details = record.get("toolUseResult")
+            exited = isinstance(details, dict) and details.get("returnCodeInterpretation")
+            self.result(id, at, "failed" if exited else "ok", content)
         elif record.get("toolCallEnded") == "stopped_during_run":
             self.result(id, at, "aborted", content)
         else:
