@@ -106,6 +106,18 @@ CASES = {
         "7-9",
         "moved a.py:2-4",
     ),
+    "renamed, and copied": (
+        {"a.py": function("one", *TWIN) + LONG},
+        {"a.py": function("two", *TWIN) + function("three", *TWIN) + LONG},
+        "2-4",
+        "ambiguous",
+    ),
+    "a method whose signature changed": (
+        {"a.py": "void a() throws E {\n  run();\n}\nvoid b() {\n  run();\n}\n"},
+        {"a.py": "void a() {\n  run();\n}\nvoid b() {\n  run();\n}\n"},
+        "2",
+        "intact a.py:2",
+    ),
     "a twin added above": (
         {"a.py": function("one", *TWIN)},
         {"a.py": function("two", *TWIN) + function("one", *TWIN)},

@@ -36,7 +36,9 @@ _BLOB_URL = re.compile(
     r"|[^/]+/(?P<repo>[^/]+/[^/]+)/(?:-/)?(?:blob|blame|raw))"
     r"/(?:refs/(?:heads|tags)/)?(?P<ref>[^/]+)/(?P<path>[^?#:]+)(?:\?[^#]*)?(?P<lines>[#:].*)?"
 )
-_BROWSER_FRAME = re.compile(r"https?://[^/]+(?P<path>/[^?#:]+)(?:\?[^:]*)?(?P<lines>:\d+:\d+)")
+_BROWSER_FRAME = re.compile(
+    r"https?://[^/]+(?P<path>/[^?#:]+\.\w+)(?:\?[^:#]*)?(?P<lines>:\d+:\d+)"
+)
 _JVM_FRAME = re.compile(r"\bat (?:\S+/)?((?:[a-z_]\w*\.)+)[A-Z][\w$.<>-]*\($")
 _SOURCE_LINE = re.compile(r"[^\n]{0,200}\n[ \t]{2,}+(?!File \")([^\n]{1,300})")
 

@@ -41,6 +41,7 @@ _HOST = re.compile(
 _KIND_OF_FILE = re.compile(r"\.(?:d|test|spec|min|config|stories)\.\w+")
 _WEB_ADDRESS = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|ai|app|co)/")
 _SCRIPT = re.compile(r"(?:\./)?(?:bin|scripts?|hooks|\.husky)/[\w-]+")
+_VERSION = re.compile(r"v?\d+\.[\d.]+")
 _FOLDER = re.compile(r"[/\\]")
 
 
@@ -64,7 +65,7 @@ def is_file_name(path: str, *, line: int | None, in_code: bool) -> bool:
     if folders:
         plausible = suffix.isalnum() and suffix[0].isalpha() and len(suffix) <= 8
         return known or (has_line and plausible and suffix not in _NOT_SOURCE)
-    if not known or stem.replace(".", "").isdigit():
+    if not known or _VERSION.fullmatch(stem):
         return False
     if _HOST.fullmatch(f"{name}:{line}" if line else name) or _KIND_OF_FILE.fullmatch(name):
         return False

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 _HIDDEN = re.compile(r"^[ \t]*+<!--.*?(?:-->|\Z)|<!--[^\n<]*?-->", re.DOTALL | re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _FENCE = re.compile(r"^[ \t>]*+(`{3,}+(?=[^`\n]*+$)|~{3,}+)", re.MULTILINE)
 # A code span is matched first so that a full stop inside it ends nothing.
 _BREAK = re.compile(
@@ -16,11 +17,11 @@ _REACH = 600  # characters of a run-on sentence that count as near
 
 
 class Layout:
-    """Offsets are into `text`, which has plain line ends and spaces, and no HTML comments."""
+    """Offsets are into `text`, which has plain line ends, and no colour codes or HTML comments."""
 
     def __init__(self, markdown: str) -> None:
         plain = markdown.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-        self.text = _HIDDEN.sub(" ", plain)
+        self.text = _HIDDEN.sub(" ", _COLOUR.sub("", plain))
         breaks = (found.end() for found in _BREAK.finditer(self.text) if found["end"])
         self._sentences = [0, *breaks, len(self.text)]
         self._lines = [0, *(found.end() for found in re.finditer("\n", self.text))]

@@ -42,7 +42,7 @@ _OF = re.compile(r"[`)*]{0,2},? (?:of|in|from|inside) (?:the )?(?:file )?[`*\"'\
 _OF_SAME_FILE = re.compile(r"(?:same|that|this|it)\b|(?<=`)|\w+\(|[a-z]+[A-Z_]")
 _WITH_COLUMN = re.compile(r",? col(?:umn)?\.? \d")
 _AFTER_FILE = re.compile(r"\.\w+\W{1,3}(?:at |on )?$")
-_AFTER_OTHER_TEXT = re.compile(r"(?:>\"?,|\],|command|log|output|input|std\w+|JSON at)[ -]$")
+_AFTER_OTHER_TEXT = re.compile(r"(?:>\"?,|\],|command|eval|log|output|input|std\w+|JSON at)[ -]$")
 _AFTER_PORT = re.compile(r"\b(?:ports?|listen\w*|binds?|bound|serv\w+|running|localhost)\b", re.I)
 _AFTER_LINE_CUE = re.compile(r"(?:\b(?:at|and|see|also|around)|,) [`(]?$|\(`?$", re.IGNORECASE)
 _YEARS = re.compile(r"20[0-3]\d.20[0-3]\d")

@@ -117,11 +117,11 @@ def heirs_in_file(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) 
         most = in_scope[0].likeness.neighbours
         return [copy for copy in in_scope if copy.likeness.neighbours == most >= TELLING]
     found = [copy for copy in found if own + copy.likeness.neighbours >= CONVINCING]
-    # With the block gone or renamed, the best must beat every other on both counts, and the diff.
+    # With the block gone or renamed, a neighbour more or less does not choose between copies.
     return [
         copy
         for copy in found
-        if copy.likeness == found[0].likeness
+        if copy.likeness.shared_blocks == found[0].likeness.shared_blocks
         or copy.likeness.neighbours > found[0].likeness.neighbours
         or copy.start == by_diff
     ]

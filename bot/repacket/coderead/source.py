@@ -11,6 +11,12 @@ DEFINER = (
     r" +(?:\([^()]*\) |self\.)?"
 )
 _DEFINITION = re.compile(rf"(?:\w+ ){{0,4}}?({DEFINER}\w+)")
+# In Java, C and a TypeScript class, no keyword marks a function.
+_METHOD = re.compile(
+    r"(?:(?!(?:return|await|new|else|throw|match)\b)[\w<>\[\],*&@?]++ ){0,6}\*?"
+    r"(?!(?:if|for|while|switch|catch|func|function|async)\b)(\w++)\((?!.*(?:=>|function)|.*\{.)"
+    r".*\)"
+)
 _CONSTANT = re.compile(r"(?:\w+ ){0,4}[A-Z][A-Z\d_]{3,}(?: ?=|:)")
 _COMMENT = ("#", "//", "/*", "*")
 
@@ -22,13 +28,19 @@ def weight(line: str) -> int:
 
 
 def defines(line: str) -> bool:
-    return bool(_DEFINITION.match(line) or _CONSTANT.match(line))
+    return bool(definition(line) or _CONSTANT.match(line))
+
+
+def definition(line: str) -> str | None:
+    """The function or class that a line opens: the same one, whatever its parameters."""
+    if found := _DEFINITION.match(line):
+        return found[1]
+    method = _METHOD.match(line) if line.endswith("{") and len(line) < 300 else None
+    return f"def {method[1]}" if method else None
 
 
 def block_name(opener: str) -> str:
-    """A function is the same block when only its parameters have changed."""
-    definition = _DEFINITION.match(opener)
-    return definition[1] if definition else opener
+    return definition(opener) or opener
 
 
 class Source:
@@ -67,7 +79,7 @@ class Source:
     @cached_property
     def definitions(self) -> dict[str, str]:
         """The line that opens each function and class, by its block's name."""
-        return {found[1]: line for line in self.positions if (found := _DEFINITION.match(line))}
+        return {name: line for line in self.positions if (name := definition(line))}
 
     @cached_property
     def blocks(self) -> dict[tuple[str, ...], range]:
