@@ -25,6 +25,14 @@ def test_definition_comes_before_mentions_and_tests(shop):
     assert "shop/shipping.py" not in paths(leads)
 
 
+@pytest.mark.parametrize("issue", ["sweep_leases hangs", "It hangs\nIn `sweep_leases`."])
+def test_definition_comes_before_many_busy_callers(finder_of, issue):
+    files = {f"jobs/job{n}.py": "sweep_leases()\n" * 20 for n in range(40)}
+    files["jobs/upkeep.py"] = "def sweep_leases():\n    pass\n" + "log(other, work)\n" * 50
+
+    assert finder_of(files).find(issue)[0].path == "jobs/upkeep.py"
+
+
 @pytest.mark.parametrize(
     "title",
     ["maxIdleSeconds is too low", "--max-idle-seconds is too low", "Raise MAX_IDLE_SECONDS"],
@@ -141,6 +149,14 @@ def test_method_is_preferred_to_its_long_class(finder_of):
     lead = finder_of({"shop/books.py": code}).find("Ledger has the wrong balance")[0]
 
     assert (lead.start, lead.end) == (92, 93)
+
+
+def test_deeply_nested_file_still_gives_its_lines(finder_of):
+    code = "function wrap() {\n" * 1000 + "sweepLeases();\n" + "}\n" * 1000
+
+    (lead,) = finder_of({"web/deep.js": code}).find("sweepLeases hangs")
+
+    assert lead.start <= 1001 <= lead.end < lead.start + 150
 
 
 def test_history_tells_two_like_files_apart(repo):

@@ -1,7 +1,6 @@
 """The definitions in a file, as tree-sitter finds them (through ast-grep, for its grammars)."""
 
 import re
-from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -9,10 +8,21 @@ from ast_grep_py import Rule, SgNode, SgRoot
 
 MAX_PARSED_CHARS = 400_000
 
-_SCRIPT = "function_declaration generator_function_declaration class_declaration method_definition"
+# Nodes that define a function if their value is one, with the fields of the name and the value.
+_BINDINGS = {
+    "variable_declarator": ("name", "value"),
+    "assignment_expression": ("left", "right"),
+    "pair": ("key", "value"),
+    "field_definition": ("property", "value"),
+    "public_field_definition": ("name", "value"),
+}
+_SCRIPT = (
+    "function_declaration generator_function_declaration class_declaration method_definition"
+    " function_expression variable_declarator assignment_expression pair"
+)
 _TYPED_SCRIPT = (
     f"{_SCRIPT} abstract_class_declaration interface_declaration enum_declaration"
-    " type_alias_declaration"
+    " type_alias_declaration public_field_definition"
 )
 _C = "function_definition struct_specifier enum_specifier preproc_function_def"
 _CLASSES = "class_declaration interface_declaration enum_declaration method_declaration"
@@ -24,7 +34,7 @@ _GRAMMARS = (
     ("csharp", ".cs", f"{_CLASSES} constructor_declaration struct_declaration record_declaration"),
     ("go", ".go", "function_declaration method_declaration type_spec"),
     ("java", ".java", f"{_CLASSES} constructor_declaration record_declaration"),
-    ("javascript", ".js .jsx .mjs .cjs", _SCRIPT),
+    ("javascript", ".js .jsx .mjs .cjs", f"{_SCRIPT} field_definition"),
     ("kotlin", ".kt .kts", "function_declaration class_declaration object_declaration"),
     ("lua", ".lua", "function_declaration"),
     ("php", ".php", f"{_CLASSES} function_definition trait_declaration"),
@@ -42,17 +52,8 @@ _BY_SUFFIX = {
     for grammar, suffixes, kinds in _GRAMMARS
     for suffix in suffixes.split()
 }
-_SCRIPT_GRAMMARS = {"javascript", "typescript", "tsx"}
-_FUNCTION_VALUES = ["arrow_function", "function_expression", "generator_function"]
-# The kinds of node that give a function value a name, and the field that holds it.
-_NAMING_FIELDS = {
-    "variable_declarator": "name",
-    "assignment_expression": "left",
-    "pair": "key",
-    "field_definition": "property",
-    "public_field_definition": "name",
-}
-_TOP_LEVELS = {"program", "export_statement"}
+_FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}
+_KOTLIN_NAMES = {"simple_identifier", "type_identifier"}
 _LAST_NAME = re.compile(r"(?<![\w$])[\w$]{1,80}[?!]?$")
 
 
@@ -67,35 +68,24 @@ def definitions(path: str, text: str) -> list[Definition]:
     grammar, kinds = _BY_SUFFIX.get(PurePosixPath(path).suffix.lower(), ("", []))
     if not grammar or len(text) > MAX_PARSED_CHARS:
         return []
-    if grammar in _SCRIPT_GRAMMARS:
-        kinds = kinds + _FUNCTION_VALUES
-    nodes = SgRoot(text, grammar).root().find_all(any=[Rule(kind=kind) for kind in kinds])
-    return [definition for node in nodes for definition in _definition(node)]
+    lines = text.split("\n")
+    found = []
+    for node in SgRoot(text, grammar).root().find_all(any=[Rule(kind=kind) for kind in kinds]):
+        name = _bound_name(node, lines) if node.kind() in _BINDINGS else _name(node)
+        if name and (match := _LAST_NAME.search(name.text()[-200:])):
+            start, end = node.range().start, node.range().end
+            # Some nodes take in the line break that ends them.
+            found.append(Definition(match[0], start.line + 1, end.line + bool(end.column)))
+    return found
 
 
-def _definition(node: SgNode) -> Iterator[Definition]:
-    if node.kind() in _FUNCTION_VALUES:
-        node, name = _binding(node)
-    else:
-        name = _name(node)
-    if name and (match := _LAST_NAME.search(name.text())):
-        span = node.range()
-        # Some nodes take in the line break that ends them.
-        yield Definition(match[0], span.start.line + 1, span.end.line + bool(span.end.column))
-
-
-def _binding(function: SgNode) -> tuple[SgNode, SgNode | None]:
-    """The statement that names a function value, as in `const run = memo(() => {})`."""
-    holder = function.parent()
-    if holder and holder.kind() == "arguments" and (call := holder.parent()):
-        # Below the top level, this is a callback, as in `const ids = tasks.map(…)`.
-        holder = call.parent()
-        statement = holder.parent() if holder else None
-        if not (statement and (scope := statement.parent()) and scope.kind() in _TOP_LEVELS):
-            holder = None
-    if holder and (field := _NAMING_FIELDS.get(holder.kind())):
-        return holder, holder.field(field)
-    return function, function.field("name")
+def _bound_name(node: SgNode, lines: list[str]) -> SgNode | None:
+    name, value = map(node.field, _BINDINGS[node.kind()])
+    arguments = value.field("arguments") if value else None
+    # In the margin, `const Page = memo(() => …)` wraps a function. Elsewhere it is a callback.
+    if arguments and not lines[node.range().start.line][:1].isspace():
+        value = next(iter(arguments.named_children()), None)
+    return name if value and value.kind() in _FUNCTION_VALUES else None
 
 
 def _name(node: SgNode) -> SgNode | None:
@@ -106,4 +96,6 @@ def _name(node: SgNode) -> SgNode | None:
     if declarator := node.field("declarator"):
         function = declarator.find(kind="function_declarator")
         return function.field("declarator") if function else None
-    return next((child for child in node.children() if child.kind().endswith("identifier")), None)
+    # Kotlin's grammar has no field for the name.
+    named = (child for child in node.children() if child.kind() in _KOTLIN_NAMES)
+    return next(named, None)

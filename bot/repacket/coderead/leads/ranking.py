@@ -24,10 +24,10 @@ CHOSEN_WEIGHTS = {
     "cited_in_title": 3.0,
     "not_source": -4.0,
     "message": 1.5,
-    "defines_title": 1.5,
-    "defines_prose": 1.2,
+    "defines_title": 2.0,
+    "defines_prose": 2.0,
 }
-# From `python -m tests.bench.leads_accuracy --fit`.
+# Fitted to real fixes, with `python -m tests.bench.leads_accuracy --fit`.
 FITTED_WEIGHTS = {
     "text_title": 0.75,
     "text_prose": 1.03,
@@ -47,7 +47,6 @@ FITTED_WEIGHTS = {
     "tested": 0.75,
     "recent": 0.92,
     "passage_title": 0.64,
-    "passage_all": -0.07,
     "head_title": 0.3,
 }
 

@@ -12,6 +12,7 @@ from repacket.coderead.leads.kinds import Kind
 from repacket.coderead.leads.passages import Reader, Reading
 from repacket.coderead.leads.places import Place
 from repacket.coderead.leads.related import Relations
+from repacket.coderead.leads.words import parts
 
 Signals = dict[str, Scores]
 Mask = NDArray[np.bool_]
@@ -37,17 +38,13 @@ def index_signals(
 
 def reading_signals(readings: Sequence[Reading], reader: Reader, source: Mask) -> Signals:
     """For the few files that were read closely, what their best passages and strings tell."""
-
-    def best_passages(weights: dict[str, float]) -> Scores:
-        best = (max(p.score(weights) for p in reading.passages) for reading in readings)
-        return _relative(_array(best), source)
-
-    heads = (max(p.head_score(reader.title_weights) for p in r.passages) for r in readings)
+    title = reader.title_weights
+    bodies = (max(p.score(title) for p in r.passages) for r in readings)
+    heads = (max(p.head_score(title) for p in r.passages) for r in readings)
     holders = Counter(phrase for reading in readings for phrase in reading.messages)
     shared = (sum(1 / holders[phrase] for phrase in sorted(r.messages)) for r in readings)
     return {
-        "passage_all": best_passages(reader.weights),
-        "passage_title": best_passages(reader.title_weights),
+        "passage_title": _relative(_array(bodies), source),
         "head_title": _relative(_array(heads), source),
         "message": np.log1p(_array(shared).clip(0, 10)),
     }
@@ -64,8 +61,8 @@ def _word_signals(clues: Clues, index: Index, source: Mask) -> Signals:
     }
     return {
         f"{field}_{part}": _relative(index.fields[field].scores(queries[part]), source)
-        for field, parts in asked.items()
-        for part in parts
+        for field in asked
+        for part in asked[field]
     }
 
 
@@ -78,7 +75,9 @@ def _name_signals(clues: Clues, index: Index, relations: Relations, source: Mask
         for name in names:
             definers, users = index.defining(name), index.using(name)
             if len(definers) and len(users) and clues.is_code(name):
-                defines[definers] += (1 - np.log(len(users)) / np.log(count + 1)) / len(definers)
+                # A single word that many files use may be meant as no more than a word.
+                doubt = np.log(len(users)) / np.log(count + 1) if len(parts(name)) == 1 else 0
+                defines[definers] += (1 - doubt) / len(definers)
             users = users[source[users]]
             uses[users] += 1 / max(len(users), 1)
     members = sums["defines_member"]

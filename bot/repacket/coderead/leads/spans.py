@@ -8,6 +8,7 @@ from repacket.coderead.leads.outline import Definition
 
 MAX_LINES = 150  # in a longer definition, a lead is a part of it
 MAX_CLASS_LINES = 40  # likewise in one that consists mostly of other definitions
+MAX_NESTING = 12
 WINDOW_LINES = 30  # where there is no definition to go by
 
 
@@ -27,16 +28,26 @@ def cut(outline: Sequence[Definition], lines: Sequence[str]) -> list[Span]:
     covered = bytearray(len(lines) + 1)
     owners: list[tuple[str, ...]] = [()] * len(covered)
     spans = []
-    for name, start, end in reversed(outline):  # inner ones first
+    for name, start, end in reversed(list(_shallow(outline))):  # inner ones first
         length = end - start + 1
         is_class = length > MAX_CLASS_LINES and covered.count(1, start, end + 1) > length / 3
         if length > MAX_LINES or is_class:
-            owners[start : end + 1] = [(*inner[:2], name) for inner in owners[start : end + 1]]
+            owners[start : end + 1] = [(*inner, name) for inner in owners[start : end + 1]]
         else:
             covered[start : end + 1] = b"\1" * length
             spans.append(Span(start, end, name))
     spans += _windows(covered, owners, lines)
     return [span._replace(owners=owners[span.start]) for span in sorted(spans, key=_position)]
+
+
+def _shallow(outline: Sequence[Definition]) -> Iterator[Definition]:
+    """Without those nested too deep, since each level goes over its lines once more."""
+    open_ends: list[int] = []
+    for definition in outline:
+        open_ends = [end for end in open_ends if end >= definition.end]
+        if len(open_ends) < MAX_NESTING:
+            open_ends.append(definition.end)
+            yield definition
 
 
 def _windows(
