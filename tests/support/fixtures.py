@@ -1,8 +1,8 @@
 """Fixtures for tests that need a queue, GitHub or the whole bot.
 
-`backend` is one queue: by a Postgres URL, unless the test is marked `@on_every_backend`,
-`@on_sql_backends` or `@on_the_broker`. `fleet` acts on it as the fleet would, and `bot` is set up
-to reach it and the `github` double, with acme/app allowed.
+`backend` is one queue: by a Postgres URL, unless the test is marked `@on_every_backend` or
+`@on_sql_backends`. `fleet` acts on it as the fleet would, and `bot` is set up to reach it and the
+`github` double, with acme/app allowed.
 """
 
 from collections.abc import Callable
@@ -26,8 +26,7 @@ from tests.support.postgrest import Postgrest
 SQL_BACKENDS = ("postgres", "supabase", "embedded")
 
 on_sql_backends = pytest.mark.parametrize("backend", SQL_BACKENDS, indirect=True)
-on_every_backend = pytest.mark.parametrize("backend", (*SQL_BACKENDS, "broker"), indirect=True)
-on_the_broker = pytest.mark.parametrize("backend", ["broker"], indirect=True)
+on_every_backend = pytest.mark.parametrize("backend", [*SQL_BACKENDS, "broker"], indirect=True)
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """One request to the broker, and its failures as errors of ours."""
 
 import json
+import ssl
 from typing import Any
 
 import httpx
@@ -22,13 +23,12 @@ class UnknownVerb(Refused):
 
 class Client:
     def __init__(self, url: str, token: str, patience: Patience) -> None:
-        url, token = url.strip(), token.strip()
-        if not (token and token.isascii() and token.isprintable()):
-            raise BadInput("REPACKET_BROKER_TOKEN is blank, or holds what no HTTP header can.")
+        # Certificates are slow to load, so plain HTTP gets a context that trusts none.
+        verify = url.lower().startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         transport = None
         if url.startswith(f"{_UNIX}/"):
             self._where, address = url, httpx.URL("http://localhost")
-            transport = httpx.HTTPTransport(uds=url.removeprefix(_UNIX))
+            transport = httpx.HTTPTransport(uds=url.removeprefix(_UNIX), verify=verify)
         else:
             address = _address(url)
             self._where = f"{address.scheme}://{address.netloc.decode()}"
@@ -38,6 +38,7 @@ class Client:
             headers={"X-Agent-Token": token, "Content-Type": "application/json"},
             transport=transport,
             timeout=_TIMEOUT,
+            verify=verify,
         )
 
     def ask(self, verb: str, **arguments: Any) -> dict[str, Any]:

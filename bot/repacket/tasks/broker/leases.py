@@ -2,13 +2,32 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 
-from repacket.tasks.base import Approval, Glance, Lease, Outcome, Review
+from repacket.tasks.base import Approval, Glance, Lease, Outcome, Record, Review
 from repacket.tasks.broker import outbox
-from repacket.tasks.broker.changes import LEASE_RAN_OUT, holds, record_of
 from repacket.tasks.broker.memory import Edit, Memory, Reviewed
 
+LEASE_RAN_OUT = "the lease on it ran out"
+
 _NEVER = Reviewed()
+
+
+def holds(memory: Memory, lease: Lease, task_id: int) -> bool:
+    review = memory.reviews.get(task_id, _NEVER)
+    return review.token == lease.token and review.running
+
+
+def record_of(review: Review) -> Record:
+    """Its id is given as it is added."""
+    return Record(
+        id=0,
+        at=datetime.now(UTC),
+        issue=review.issue,
+        plan=review.plan,
+        before=review.task,
+        answer=review.answer,
+    )
 
 
 def remembered(memory: Memory, task: Glance) -> Glance:

@@ -52,6 +52,8 @@ class Change(Leased):
     last_holder: int = 0  # of the packet's key, when we began: what we file comes after it
     record: Record
     undo: bool = False
+    # Called off while its owner was silent, and kept in case that owner's cancel still arrives.
+    shelved: bool = False
     review_token: str = ""
     facts: str = ""
     deliver: bool = True
@@ -93,10 +95,14 @@ class Memory(BaseModel):
     issues: dict[str, Posted] = Field(default_factory=dict)
     evidence: dict[str, dict[str, Evidence]] = Field(default_factory=dict)
 
-    def is_changing(self, task_id: int, key: str | None) -> bool:
+    def under_way(self) -> list[Change]:
+        return [change for change in self.changes.values() if not change.shelved]
+
+    def is_changing(self, task_id: int, key: str | None = None) -> bool:
         """Whether the task is one of the two sides of an unfinished change."""
-        return task_id in self.changes or any(
-            change.packet and change.packet["dedupe_key"] == key for change in self.changes.values()
+        return any(
+            change.outgoing.id == task_id or (change.packet and change.packet["dedupe_key"] == key)
+            for change in self.under_way()
         )
 
     def history(self) -> list[Past]:

@@ -19,6 +19,10 @@ class Unfinished(Exception):
     """It can be neither finished nor taken back now. It stays in the journal for the next run."""
 
 
+class NotBegun(Overtaken):
+    """Its owner fell silent before it changed anything, and its verdict may be stale by now."""
+
+
 class Done(NamedTuple):
     outgoing: Task  # as it was, with every column that came to light
     filed: Task | None = None
@@ -42,7 +46,7 @@ class Steps:
         change = self._change
         filed = self._find_filed()
         if filed is None and not may_begin and not self._was_cancelled():
-            raise Overtaken("it was interrupted before it changed anything")
+            raise NotBegun
         if filed is None and change.packet and self._can_file_first():
             filed = self._file_first()
         if filed is None:
@@ -189,9 +193,10 @@ class Steps:
 
 def with_body(packet: dict[str, Any], body: str | None) -> dict[str, Any]:
     """A repair that was made without sight of the body, which at most adds a ruling to it."""
-    if not (body and body.strip()):
+    added = packet.get("body") or ""
+    if not body or body.strip() in added:
         return packet
-    if added := packet.get("body"):
+    if added:
         for ruling in RULINGS.values():
             body = body.replace(ruling, "")
         body = f"{body.rstrip()}\n\n{added}".lstrip()
