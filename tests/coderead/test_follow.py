@@ -118,6 +118,12 @@ CASES = {
         "2",
         "intact a.py:2",
     ),
+    "one of two twins in a block deleted": (
+        {"a.py": function("one", "a()", "step(request)", "b()", "step(request)")},
+        {"a.py": function("one", "a()", "b()", "step(request)")},
+        "3",
+        "gone",
+    ),
     "a twin added above": (
         {"a.py": function("one", *TWIN)},
         {"a.py": function("two", *TWIN) + function("one", *TWIN)},
