@@ -82,10 +82,12 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         "$PYTHON" -m venv --clear --without-pip repacket-venv
-        pip=("$PYTHON" -m pip --python repacket-venv/bin/python --disable-pip-version-check)
-        install=("${pip[@]}" install --quiet --no-deps --no-compile)
-        "${install[@]}" --only-binary :all: --requirement "$GITHUB_ACTION_PATH/requirements.txt"
-        "${install[@]}" --no-build-isolation "$GITHUB_ACTION_PATH/.."
+        target=./repacket-venv/bin/python
+        # uv does the rest several times faster than pip.
+        "$PYTHON" -m pip --python "$target" --disable-pip-version-check install --quiet uv==0.13.15
+        install=(repacket-venv/bin/uv pip install --quiet --system-certs --python "$target" --no-deps)
+        "${install[@]}" --only-binary :all: --requirements "$GITHUB_ACTION_PATH/requirements.txt"
+        "${install[@]}" --no-build-isolation --no-cache "$GITHUB_ACTION_PATH/.."
 
     - id: review
       name: Review

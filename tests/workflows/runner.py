@@ -22,8 +22,8 @@ REALLY_INSTALL = bool(os.environ.get("INSTALL_THE_ACTION"))
 _EXPRESSION = re.compile(r"\$\{\{ (.*?) \}\}")
 _TERM = re.compile(r"(?P<text>'[^']*')|(?P<name>[a-z]+(?:\.[\w-]+)+)|&&|\|\|")
 _BASH = ("bash", "--noprofile", "--norc", "-e", "-o", "pipefail")
-# What the machine's own pip may need to reach its index.
-_FOR_PIP = re.compile(r"PIP_|SSL_|REQUESTS_CA|HOME$|(?i:https?_proxy|no_proxy)")
+# What the machine's own installers may need to reach their index.
+_FOR_PIP = re.compile(r"PIP_|UV_|SSL_|REQUESTS_CA|HOME$|(?i:https?_proxy|no_proxy)")
 
 
 def expand(value, contexts):

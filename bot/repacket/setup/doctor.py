@@ -49,7 +49,8 @@ def examine_setup(flags: Mapping[str, Any]) -> Iterator[Finding]:
         repos = allowed or ()
         yield Finding("repositories", "ok", f"Allowed: {', '.join(repos) or 'any, to rehearse'}.")
     except BadInput as error:
-        yield Finding("repositories", "error", str(error), "`repacket init` writes that file.")
+        remedy = f"Set `allowed_repos` in {SETTINGS_FILE}."
+        yield Finding("repositories", "error", str(error), remedy)
     yield from _check_tracker(settings, environment, repos)
     yield _check_checkout(settings, repos)
     yield from (_check_store(store, settings) for store in settings.stores)
