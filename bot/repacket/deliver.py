@@ -18,7 +18,7 @@ from repacket_packets.labels import label_change
 _BATCH = 50
 _FAILURES_IN_A_ROW = 3  # then GitHub is taken to be down, and the rest waits
 _FAILURES_TO_ALARM = 3  # of one delivery, over as many runs
-_FAILURES_TO_SET_ASIDE = 10
+_FAILURES_TO_SLOW_DOWN = 10  # then it is tried once an hour
 _UNDER_HARD_STOP = Receipt("postponed", "it is under a hard stop", retry_after=900)
 
 
@@ -115,8 +115,8 @@ class Courier:
         except Unavailable as error:
             receipt.error, receipt.retry_after = str(error), error.retry_after or 0
             receipt.state = "failed" if error.retry_after is None else "postponed"
-            if receipt.state == "failed" and delivery.failures + 1 >= _FAILURES_TO_SET_ASIDE:
-                receipt.state = "set_aside"
+            if receipt.state == "failed" and delivery.failures + 1 >= _FAILURES_TO_SLOW_DOWN:
+                receipt.retry_after = 3600
         except Refused as error:
             receipt.state, receipt.error = "set_aside", str(error)
         except BadInput as error:
@@ -169,7 +169,7 @@ def _our_comments(issue: Issue, delivery: Delivery) -> list[Comment]:
 def _notice(delivery: Delivery, receipt: Receipt) -> Notice:
     if receipt.state == "failed":
         return Notice(
-            f"{delivery.issue} was not updated, and the next run tries again: {receipt.error}",
+            f"{delivery.issue} was not updated, and a later run tries again: {receipt.error}",
             failure=delivery.failures + 1 >= _FAILURES_TO_ALARM,
         )
     return Notice(

@@ -101,7 +101,7 @@ def test_a_delivery_that_cannot_succeed_is_set_aside_and_blocks_no_other(bot, fl
     assert (waiting["issue"], waiting["set_aside"]) == ("acme/app#1", True)
 
 
-def test_a_delivery_that_keeps_failing_turns_the_run_red_and_is_then_set_aside(bot, fleet, github):
+def test_a_delivery_that_keeps_failing_turns_the_run_red_and_is_slowed_down(bot, fleet, github):
     blocked_mistyped(fleet, github)
     github.fail(500, on="write", times=math.inf)
 

@@ -54,7 +54,7 @@ class Loop:
         self._sweep_seconds = sweep_seconds
         self._sweeps = _Clock(0.5, min(30, sweep_seconds))
         self._hints = _Clock(0.5, 30)
-        # Slower, because a delivery that fails too often is set aside.
+        # Slower, because a delivery that fails too often is put off for an hour.
         self._outbox = _Clock(2, max(300, sweep_seconds))
         self._undelivered = 0
         self._fresh: set[IssueRef] = set()  # issues of the tasks that hints just had reviewed
