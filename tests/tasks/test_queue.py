@@ -202,6 +202,17 @@ def test_a_failed_delivery_waits_for_the_next_run_and_one_set_aside_for_news(que
     assert len(queue.claim_deliveries(Lease(60), 10)) == 1
 
 
+def test_news_ends_the_wait_of_a_postponed_delivery(queue):
+    queue.sync(ISSUE, [])
+    lease = Lease(60)
+    [delivery] = queue.claim_deliveries(lease, 10)
+    queue.finish_delivery(lease, delivery, Receipt("postponed", "held", retry_after=900))
+
+    assert queue.claim_deliveries(Lease(60), 10) == []
+    queue.sync(ISSUE, [])
+    assert len(queue.claim_deliveries(Lease(60), 10)) == 1
+
+
 def test_a_question_is_open_until_its_task_ends(queue, fleet):
     task = fleet.add(mistyped())
     commit(queue, *reviewed(queue, task, ASK))

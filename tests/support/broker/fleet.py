@@ -16,6 +16,14 @@ def _exclusive(method):
     return locked
 
 
+def _run_out(entry):
+    for name, value in entry.items():
+        if name in ("until", "not_before") and isinstance(value, float):
+            entry[name] = 1.0
+        elif isinstance(value, dict):
+            _run_out(value)
+
+
 class BrokerFleet:
     def __init__(self, broker):
         self._broker = broker
@@ -99,6 +107,12 @@ class BrokerFleet:
             at = datetime.fromisoformat(event["created_at"]) - timedelta(days=days)
             event["created_at"], event["age"] = at.strftime("%FT%TZ"), event.get("age", 0) + days
         self._store.events[:] = [event for event in self._store.events if event["age"] <= 30]
+
+    @_exclusive
+    def outlast_leases(self):
+        """Let repacket's leases and waits run out, without the wait, for bots that start later."""
+        for event in self._store.events:
+            _run_out(event["detail"])
 
     def reset(self):
         self._broker.store = Store()

@@ -139,12 +139,11 @@ def test_a_process_that_is_killed_after_any_write_leaves_one_successor_and_one_c
     for writes in count(1):
         broker.log.clear()
         task = blocked_mistyped(fleet, github, writes)
-        process = bot.start("run", "--lease", 30)
+        process = bot.start("run")
         broker.after = lambda _, p=process, n=writes: len(broker.writes) == n and p.kill()
         process.communicate()
         broker.after = None
-        for event in broker.store.events:
-            _expire(event["detail"])
+        fleet.outlast_leases()
 
         bot.run()
 
@@ -154,12 +153,3 @@ def test_a_process_that_is_killed_after_any_write_leaves_one_successor_and_one_c
             break
         assert process.returncode == -9
     assert writes > 7
-
-
-def _expire(detail):
-    """The dead process had the real clock, so its leases are aged in place."""
-    if isinstance(detail, dict):
-        if detail.get("until"):
-            detail["until"] = 1
-        for value in detail.values():
-            _expire(value)

@@ -22,7 +22,10 @@ def sync(
     waiting = posted.waiting or Waiting(queued_at=time.time(), version=0)
     edit.issues[key] = posted.but(
         waiting=waiting.but(
-            version=waiting.version + 1, relabel=waiting.relabel or relabel, set_aside=False
+            version=waiting.version + 1,
+            relabel=waiting.relabel or relabel,
+            set_aside=False,
+            not_before=0,
         )
     )
 
