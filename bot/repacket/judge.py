@@ -58,7 +58,7 @@ class Judge:
         """With the whole thread, what we did before, and the evidence."""
         issue = case.issue and self._tracker.complete(case.issue)
         issue = issue and replace(issue, comments=others_comments(issue))
-        self.again(case, issue=issue, history=_history(case, background.records))
+        self.again(case, issue=issue, history=tuple(_history(case, background.records)))
         if not issue or case.plan.silent:
             return
         kept = {item.source: item for where, item in background.evidence if where == case.where}
@@ -86,8 +86,10 @@ class Judge:
                 self.again(case, peers=[*case.peers, *more])
 
     def again(self, case: Case, **learnt: Any) -> None:
-        case.context = replace(case.context, **learnt)
-        case.plan = decide(case.task, case.context, self._policy, self._model)
+        context = replace(case.context, **learnt)
+        if context != case.context:
+            case.context = context
+            case.plan = decide(case.task, context, self._policy, self._model)
 
     def _spellings(self, plan: Plan) -> set[str]:
         assert plan.repaired

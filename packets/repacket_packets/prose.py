@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
+_NO_MARKUP = re.compile(r"[A-Za-z][A-Za-z0-9 .,:;'\"()/#?!-]*(?<! )")
 _CLAUSE_END = re.compile(r"(?<=[.!?;])\s+|,? \b(?:but|however|although|though)\b", re.IGNORECASE)
 
 
@@ -23,6 +24,8 @@ def own_tokens(markdown: str) -> Iterator[Token]:
 
 def own_words(markdown: str) -> list[str]:
     """The text of each paragraph, heading, list item and cell outside quotes, fences and HTML."""
+    if _NO_MARKUP.fullmatch(markdown):  # most fields of a packet; parsing costs ten times more
+        return [markdown]
     return [
         "".join(
             " " if child.type.endswith("break") else child.content

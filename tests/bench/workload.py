@@ -1,4 +1,4 @@
-"""A queue for the benchmarks: every packet's words differ, so that no cache answers for it."""
+"""A queue for the benchmarks: each packet has criteria of its own, so no cache answers for it."""
 
 import json
 import random
@@ -22,9 +22,11 @@ def tasks(count, criteria=None):
     for number in range(1, count + 1):
         part, fault = f"{chance.choice(_PARTS)} {number}", chance.choice(_FAULTS)
         fix = [f"Add a guard so that {part} rejects {fault}", f"Add a regression test for {part}"]
-        look = [f"Determine whether {fault} still stops {part}", f"Report the cause in {part}"]
+        look = [f"Determine whether {fault} still stops {part}", "Record the verdict on the issue"]
+        problem = f"Given {fault}, {part} crashes."
         if number % DEFECTIVE_ONE_IN == 0:
-            yield mistyped(number, acceptance=fix), True
+            read = [f"Confirmed by reading {part}: it takes the first row without a check"]
+            yield mistyped(number, acceptance=fix, evidence=read, problem=problem), True
             continue
         kind = chance.choice(("small_fix", "triage"))
         plain = fix if kind == "small_fix" else look

@@ -32,7 +32,7 @@ def stop_rule(
             continue
         rule = re.compile(pattern, re.IGNORECASE)
         for text in work:
-            if found := rule.search(text.replace("_", " ")) or rule.search(text):
+            if found := rule.search(text.replace("_", " ")) or ("_" in text and rule.search(text)):
                 return f"{subject} ({_around(found)})"
         for text in (*findings, *_thread_clauses(issue, rule)):
             for found in rule.finditer(text):
