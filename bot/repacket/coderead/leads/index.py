@@ -59,12 +59,12 @@ class Field:
 class _FieldBuilder:
     def __init__(self) -> None:
         self._vocabulary = {"": 0}
-        self._table = NameTable(lambda name: tuple(map(self._id, name_terms(name))))
-        self._documents: list[list[int]] = []
+        self._table = NameTable(lambda name: map(self._id, name_terms(name)))
+        self._documents: list[tuple[int, ...]] = []  # the garbage collector skips tuples of ints
 
     def add(self, text: str, keys: Iterable[str] = ()) -> None:
         # bm25s divides by the mean length, so no document is left empty.
-        self._documents.append([0, *self._table.read(text), *map(self._id, keys)])
+        self._documents.append((0, *self._table.read(text), *map(self._id, keys)))
 
     def build(self) -> Field:
         bm25 = bm25s.BM25()

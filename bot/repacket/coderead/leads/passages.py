@@ -59,7 +59,7 @@ class Reader:
         self.weights = {term: rarity(term) * n**0.5 for term, n in Counter(clues.terms).items()}
         self.title_weights = {term: rarity(term) for term in clues.title}
         self._phrases = set(_phrases(clues.layout.text))
-        self._table = NameTable(lambda name: tuple(filter(self.weights.get, name_terms(name))))
+        self._table = NameTable(lambda name: filter(self.weights.get, name_terms(name)))
 
     def read(self, text: str) -> Reading:
         lines = text.removesuffix("\n").split("\n")

@@ -1,7 +1,7 @@
 """Search terms: the same for a word, a name and a flag, however each is spelled."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import chain
 from typing import Generic, TypeVar
@@ -15,6 +15,8 @@ MAX_NAME_CHARS = 80  # anything longer is a hash or encoded data
 
 _NAME = re.compile(r"\w+(?:-\w+)*")
 _PART = re.compile(r"[A-Z]{2,}(?=[A-Z][a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_a-zA-Z]+")
+_SEPARATORS = bytes(code for code in range(128) if not re.match(r"[\w-]", chr(code)))
+_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _STEMMER = Stemmer.Stemmer("english", 0)
 STOPWORDS = frozenset(STOPWORDS_EN_PLUS)
 
@@ -53,15 +55,18 @@ def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(name_terms, names(text))))
 
 
-class NameTable(dict[str, tuple[T, ...]], Generic[T]):
-    """Turns much text into values, working out each distinct name only once."""
+class NameTable(dict[bytes, tuple[T, ...]], Generic[T]):
+    """Turns much text into values. Splitting bytes is quicker than searching for every name, so
+    only each distinct piece is searched."""
 
-    def __init__(self, values_of: Callable[[str], tuple[T, ...]]) -> None:
+    def __init__(self, values_of: Callable[[str], Iterable[T]]) -> None:
         self._values_of = values_of
 
-    def __missing__(self, name: str) -> tuple[T, ...]:
-        self[name] = values = self._values_of(name)
+    def __missing__(self, piece: bytes) -> tuple[T, ...]:
+        found = names(piece.decode())
+        self[piece] = values = tuple(chain.from_iterable(map(self._values_of, found)))
         return values
 
     def read(self, text: str) -> list[T]:
-        return list(chain.from_iterable(map(self.__getitem__, names(text))))
+        pieces = text.encode().translate(_TO_SPACES).split()
+        return list(chain.from_iterable(map(self.__getitem__, pieces)))
