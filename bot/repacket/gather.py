@@ -67,7 +67,11 @@ class Gatherer:
             window = (
                 read_stall(issue.title, issue.body).window or read_stall("", packet.text).window
             )
-            stored = store_evidence(list(self._reports(named, window)), source="store", named=named)
+            # With neither ids nor a time to go by, no session can be tied to the issue.
+            reports = list(self._reports(named, None)) if named else []
+            if window and (reports or not named):
+                reports += self._reports((), window)  # beside named ones, the control group
+            stored = store_evidence(reports, source="store", named=named)
             pasted = _pasted(thread, named)
             found += stored, pasted
             if stall and not (stored or pasted or "store" in kept):
@@ -90,13 +94,12 @@ class Gatherer:
     def _reports(
         self, named: Sequence[str], window: tuple[datetime, datetime] | None
     ) -> Iterator[SessionReport]:
-        """With neither ids nor a time to go by, no session can be tied to the issue."""
-        for store in self._settings.stores if named or window else ():
+        for store in self._settings.stores:
             try:
                 yield from examine(
                     store,
                     sessions=named,
-                    window=None if named else window,
+                    window=window,
                     now=datetime.now(UTC),
                     thresholds=self._settings.thresholds,
                 )

@@ -1,6 +1,8 @@
 """Code and store evidence, on its way into the packet and the comment."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -50,6 +52,26 @@ def test_a_stall_gets_both_in_its_packet_and_its_comment(bot, fleet, github, cod
     assert f"https://git.example/acme/app/blob/{code.head}/src/loop.py#L2-L3" in comment(github)
     assert "keep-alive" in comment(github)
     assert len(comment(github).partition("<details>")[0]) < 700
+
+
+@pytest.mark.parametrize("named", [SESSION, "unknown"])
+def test_a_dated_stall_is_set_beside_the_other_sessions_of_its_time(
+    bot, fleet, github, store, named
+):
+    with closing(sqlite3.connect(store)) as database, database:
+        database.execute(
+            """insert into route_attempt
+               select null, time_started, time_ended, 'ses_another', assistant_message_id, route_id,
+                      provider_id, 'other-model', outcome, 1, 9000, 700
+                 from route_attempt where assistant_message_id is not null"""
+        )
+    body = STALL["body"].replace(SESSION, named) + " It ran 2026-11-07T00:45Z to 01:45Z."
+    healthy(fleet, github, 7, "triage", issue=STALL | {"body": body})
+
+    bot.run("--store", store)
+
+    assert ("other-model" in comment(github), SESSION in comment(github)) == (True, True)
+    assert ("time window only" in comment(github)) == (named != SESSION)
 
 
 def test_with_no_checkout_the_repository_is_cloned(bot, fleet, github, code):

@@ -39,7 +39,7 @@ def command(context: click.Context, /, task: int, as_json: bool, **flags: Any) -
                 {"task": original.id, "status": original.status, "successor": record.successor}
             )
         else:
-            click.echo(f"Task {original.id} has its old packet again, and is {original.status}.")
+            click.echo(f"The old packet is back as task {original.id}, which is {original.status}.")
         if not record.issue:
             return
         try:
