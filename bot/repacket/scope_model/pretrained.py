@@ -61,10 +61,12 @@ class Pretrained:
 
 
 def _download(name: str) -> None:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     log.info("Downloading %s of %s, once.", name, REPOSITORY)
     try:
+        # With no network this fails at once, where the download would retry for half a minute.
+        get_hf_file_metadata(hf_hub_url(REPOSITORY, name, revision=REVISION))
         hf_hub_download(REPOSITORY, name, revision=REVISION)
     except Exception as error:  # the hub passes on the errors of whichever transport it used
         raise Unavailable(f"downloading {name} failed with {type(error).__name__}") from error

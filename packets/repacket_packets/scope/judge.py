@@ -62,8 +62,7 @@ def judge_scope(
     scope = likely_scope(reading)
     if _contradicts(scope, wordings):
         scope = "unclear"
-    vetted = [_vetted(wording, fit) for wording, fit in zip(wordings, reading.fits, strict=True)]
-    explicit = _is_explicit(scope, vetted, others)
+    explicit = _is_explicit(scope, wordings, others) and not _doubts(scope, wordings, reading.fits)
     return ScopeVerdict(scope, _best_quotes(criteria, reading.fits, scope), explicit, True)
 
 
@@ -118,13 +117,17 @@ def _contradicts(scope: Scope, wordings: Sequence[Wording]) -> bool:
     return scope == "triage" and Role.CHANGE in demands
 
 
-def _vetted(wording: Wording, fit: Fit) -> Wording:
-    """The model cannot make a demand explicit. It can doubt one, or notice a ban or a condition."""
-    if _share(fit, _LIMITING) > 0.5 and wording.demand not in _LIMITING:
-        return Wording(Role.OPTION, plain=False)
-    if wording.demand is Role.CHANGE and not wording.plain and _share(fit, CHANGING) < 0.5:
-        return Wording(None, plain=False)
-    return wording
+def _doubts(scope: Scope, wordings: Sequence[Wording], fits: Sequence[Fit]) -> bool:
+    """The model cannot make a demand explicit. It can doubt one, or notice something against it."""
+    if scope == "triage":
+        return any(_share(fit, CHANGING) > 0.5 for fit in fits)
+    believed = [
+        wording.plain or _share(fit, CHANGING) > 0.5
+        for wording, fit in zip(wordings, fits, strict=True)
+        if wording.demand is Role.CHANGE
+    ]
+    against = any(_share(fit, _LIMITING | OPPOSING) > 0.5 for fit in fits)
+    return against or (bool(believed) and not any(believed))
 
 
 def _share(fit: Fit, side: frozenset[Role]) -> float:

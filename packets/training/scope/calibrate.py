@@ -12,7 +12,7 @@ from repacket_packets.scope.roles import likely_scope, scope_odds
 
 # Half of the 1% that may get the opposite scope, as a margin for cases unlike these.
 MAX_OPPOSITE = 0.005
-_RISKS = (0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.0)
+_RISKS = (0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.0)
 _CLEAR = {"triage", "implementation"}
 
 Scored = tuple[Array, Array | float, str]  # a case's logits by n-grams and by encoder; its scope

@@ -79,6 +79,12 @@ def test_the_model_can_only_take_explicitness_away(criteria, roles, explicit):
     assert (verdict.scope, verdict.explicit) == ("implementation", explicit)
 
 
+def test_an_order_that_the_model_misreads_still_stands_against_triage():
+    criteria = ["Do not change anything", "Rename the package and publish it"]
+
+    assert not judge_scope(criteria, model=Told(Role.BAN, Role.REPORT)).explicit
+
+
 def test_tests_and_include_bear_on_explicitness_but_acceptance_leads():
     behaviour = ["The cart survives a reload", "The editor renders tables"]
 
