@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from repacket.digests import digest, issue_digest, queue_state
 from repacket.results import NO_VERDICT, Result
@@ -73,6 +74,7 @@ class Intake:
         self._policy = policy
         self._rules = digest(rules, policy.model_dump_json())
         self._managed = frozenset(label.lower() for label in managed_labels(policy))
+        self._allows = lru_cache(maxsize=256)(policy.allows)  # asked several times a task
         self._dry_run = dry_run
 
     def take(
@@ -137,7 +139,7 @@ class Intake:
 
     def ref(self, task: Glance) -> IssueRef | None:
         """The issue as the packet names it, if that is in a repository that we may look at."""
-        if task.repo and task.number and self._policy.allows(task.repo):
+        if task.repo and task.number and self._allows(task.repo):
             return IssueRef(task.repo, task.number)
         return None
 
@@ -187,7 +189,7 @@ class Intake:
         return [*([ref] if ref else ()), *self._pull_refs(task)]
 
     def _pull_refs(self, task: Glance) -> list[IssueRef]:
-        if not (task.pulls and task.repo and self._policy.allows(task.repo)):
+        if not (task.pulls and task.repo and self._allows(task.repo)):
             return []
         numbers = [int(number) for number in task.pulls[:_REFS_PER_PACKET] if 0 < number < 2**31]
         return [IssueRef(task.repo, number) for number in numbers]

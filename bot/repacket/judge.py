@@ -33,8 +33,11 @@ class Judge:
         self._policy = policy
         self._model = model
 
-    def quickly(self, case: Case, selection: Selection) -> None:
+    def quickly(self, case: Case, selection: Selection, earlier: Case | None) -> None:
         """From the packet and the issue's latest state, with no further request."""
+        if earlier and _grounds(earlier) == _grounds(case):
+            case.context, case.plan = earlier.context, earlier.plan
+            return
         case.context = Context(
             issue=case.issue,
             pulls=case.pulls,
@@ -95,6 +98,10 @@ class Judge:
         assert plan.repaired
         key, repo = plan.repaired["dedupe_key"], plan.repaired["payload"]["repo"]
         return {key.replace(repo, name) for name in repo_names(repo, self._policy)}
+
+
+def _grounds(case: Case) -> tuple[object, ...]:
+    return case.task, case.issue, case.pulls, case.peers, case.labels_settled
 
 
 def _history(case: Case, records: Iterable[Record]) -> list[PastChange]:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -76,33 +76,38 @@ class Worker:
 
         # No task is changed until the brake has seen every verdict.
         waiting: dict[int, Sequence[int]] = {}
+        judged: dict[int, Case] = {}  # no more of them than this run can repair
         for done, page in enumerate(pages):
             if self.should_stop():
                 yield Notice("Stopped before the end of the queue; the next run takes the rest.")
                 return
             self.on_progress(done, len(pages))
-            with self._open(page, selection, known) as batch:
+            with self._open(page, selection, known, {}) as batch:
                 if len(pages) > 1:
                     later = [case for case in batch.cases if case.plan.action in BRAKED]
                     waiting |= {case.task.id: case.group for case in later}
+                    room = self.settings.max_repairs - len(judged)
+                    judged |= {case.task.id: case for case in later[:room]}
                     batch.cases = [case for case in batch.cases if case.task.id not in waiting]
                 results = self._settle(batch, selection)
             yield from results
         for page in _paged({group[0]: group for group in waiting.values()}.values()):
-            with self._open(page, replace(selection, ids=waiting), known) as batch:
+            with self._open(page, replace(selection, ids=waiting), known, judged) as batch:
                 results = self._settle(batch, selection)
             yield from results
         yield from self.gatherer.notices()
         yield from self._brake.notices()
 
     @contextmanager
-    def _open(self, groups: Groups, selection: Selection, known: Fetched) -> Iterator[Batch]:
+    def _open(
+        self, groups: Groups, selection: Selection, known: Fetched, judged: Mapping[int, Case]
+    ) -> Iterator[Batch]:
         """Claim a batch, with a quick verdict on each task; release what is not committed."""
         batch = self.intake.take(Lease(self.settings.lease), groups, selection, known)
         try:
             for case in batch.cases:
                 try:
-                    self.judge.quickly(case, selection)
+                    self.judge.quickly(case, selection, judged.get(case.task.id))
                     self._brake.count(case.task.id, case.plan)
                 except Exception as error:
                     batch.failures.append(_failure(case, error))
@@ -137,7 +142,7 @@ class Worker:
         if shaken and rounds and not self.dry_run:
             self.intake.release(batch.lease, batch.uncommitted)
             anew = Selection(selection.queues, shaken)
-            with self._open(self.queue.survey(ids=shaken).groups, anew, {}) as second:
+            with self._open(self.queue.survey(ids=shaken).groups, anew, {}, {}) as second:
                 for result in self._settle(second, anew, rounds - 1):
                     first = results.get(result.task)
                     if result.action != "keep" or (first and first.action not in REPAIRS):

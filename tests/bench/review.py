@@ -1,6 +1,7 @@
 """The review rate beside other queues' no-op rate: python -m tests.bench.review"""
 
 import argparse
+import gc
 import logging
 import statistics
 import time
@@ -27,6 +28,7 @@ def review(url, github, issues, count):
         if not issues:
             issues |= worker.tracker.fetch([IssueRef(REPO, n) for n in range(1, count + 1)])
         worker.tracker.fetch([IssueRef(REPO, 1)])  # brings the collaborators, as any read does
+        gc.freeze()  # what the benchmark itself holds is not the contender's to collect
         started = time.perf_counter()
         actions = Counter(result.action for result in worker.review(Selection(), issues))
         return time.perf_counter() - started, actions
@@ -66,6 +68,7 @@ def main():
         workload.fill_github(github, count)
         for _ in range(options.rounds):
             for name in options.only or contenders:
+                gc.freeze()
                 rates[name].append(count / contenders[name](new_database(server)))
 
     print(f"{count} tasks, {options.rounds} alternating rounds; tasks a second")

@@ -26,7 +26,7 @@ main()
 """
 
 
-def run(url, github):
+def run(url, github, **settings):
     """A real `repacket run`: its seconds, CPU seconds and peak MB."""
     github.log.clear()
     environment = {
@@ -36,7 +36,7 @@ def run(url, github):
         "GITHUB_REPOSITORY": REPO,
         "REPACKET_CLONE": "0",
         "REPACKET_MAX_REPAIRS": "100000",
-        "REPACKET_WRITE_LIMITS": '{"per_minute": 1000000, "per_hour": 1000000}',
+        **settings,
     }
     started = time.perf_counter()
     command = [sys.executable, "-c", _BOT, "run"]
@@ -49,22 +49,33 @@ def run(url, github):
 
 
 def growth(server, count):
+    """With GitHub's limits on writes in force, so most deliveries wait in the outbox."""
     url = new_database(server)
     with GitHubDouble() as github, closing(PostgresFleet(url)) as fleet:
         workload.fill_github(github, count)
         workload.fill_queue(fleet, workload.tasks(count))
-        seconds, cpu, peak = run(url, github)
-        requests, repairs = len(github.log), count // workload.DEFECTIVE_ONE_IN
+        for name in ("first", "second"):
+            seconds, cpu, peak = run(url, github)
+            print(f"{count:>7} tasks, {name} run: {seconds:.1f} s, bot {cpu:.1f} s, {peak:.0f} MB")
+        [repaired] = fleet.sql("select count(*) from agent.tasks where status = 'cancelled'")
+        assert repaired["count"] == count // workload.DEFECTIVE_ONE_IN
+
+
+def requests(server, count):
+    url, repairs = new_database(server), count // workload.DEFECTIVE_ONE_IN
+    with GitHubDouble() as github, closing(PostgresFleet(url)) as fleet:
+        workload.fill_github(github, count)
+        workload.fill_queue(fleet, workload.tasks(count))
+        run(url, github, REPACKET_WRITE_LIMITS='{"per_minute": 100000, "per_hour": 100000}')
         assert len(github.writes) == 2 * repairs
-        print(f"{count:>7} tasks: {seconds:6.1f} s, {cpu:5.1f} s of the bot's CPU, {peak:.0f} MB")
-        seconds, cpu, peak = run(url, github)
-        print(f"    run again: {seconds:6.1f} s, {cpu:5.1f} s of the bot's CPU, {peak:.0f} MB")
-        each = len(github.log) / count
-        print(
-            f"    requests: {each:.3f} a healthy task, "
-            f"{(requests - each * (count - repairs)) / repairs:.2f} a repair; "
-            f"writes in the second run: {len(github.writes)}"
-        )
+        in_all = len(github.log)
+        run(url, github)
+    each = len(github.log) / count
+    print(
+        f"GitHub requests at {count} tasks: {each:.3f} a healthy task, "
+        f"{(in_all - each * (count - repairs)) / repairs:.2f} a repair; "
+        f"{len(github.writes)} writes in a run with nothing new"
+    )
 
 
 def idle(server):
@@ -93,9 +104,10 @@ def idle(server):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="*", default=[10_000, 100_000])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
     options = parser.parse_args()
     with workload.postgres() as server:
+        requests(server, options.sizes[0])
         for count in options.sizes:
             growth(server, count)
         idle(server)

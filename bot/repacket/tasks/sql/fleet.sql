@@ -58,11 +58,12 @@ alter table agent.leases enable row level security;
 alter table agent.events enable row level security;
 
 create function agent.logged(task agent.tasks, worker text, kind text, detail jsonb default '{}')
-returns agent.tasks language sql as $$
+returns agent.tasks language plpgsql as $$
+begin
   insert into agent.events (worker_id, task_id, kind, detail) values (worker, task.id, kind, detail);
   delete from agent.leases where task_id = task.id and task.status <> 'claimed';
-  select task
-$$;
+  return task;
+end $$;
 
 create function agent.held_by(p_task_id bigint, p_worker text) returns agent.tasks
 language plpgsql as $$

@@ -1,5 +1,6 @@
 create or replace function repacket.sync(p jsonb) returns json
-language sql set search_path = '' as $$
+language plpgsql set search_path = '' as $$
+begin
   insert into repacket.issues as i (repo, number, evidence)
   values (p #>> '{issue,0}', (p #>> '{issue,1}')::bigint, coalesce(p -> 'evidence', '{}'))
   on conflict (repo, number) do update set evidence = i.evidence || excluded.evidence
@@ -10,9 +11,8 @@ language sql set search_path = '' as $$
   on conflict (repo, number) do update
     set version = o.version + 1, relabel = o.relabel or excluded.relabel, set_aside = false,
         not_before = now();
-
-  select 'null'::json
-$$;
+  return 'null';
+end $$;
 
 create or replace function repacket.claim_deliveries(p jsonb) returns json
 language sql set search_path = '' as $$

@@ -5,8 +5,8 @@ create or replace function repacket.claim(p jsonb) returns json
 language sql set search_path = '' set enable_seqscan = off set jit = off as $$
   with won as (
     insert into repacket.reviews as r (task_id, fingerprint, facts, lease_token, lease_until)
-    select (due ->> 0)::bigint, due ->> 1, due ->> 2, (p ->> 'token')::uuid,
-           now() + make_interval(secs => (p ->> 'seconds')::float)
+    select (due ->> 0)::bigint, due ->> 1, due ->> 2, (select (p ->> 'token')::uuid),
+           (select now() + make_interval(secs => (p ->> 'seconds')::float))
       from jsonb_array_elements(p -> 'due') due order by 1
     on conflict (task_id) do update
       set lease_token = excluded.lease_token, lease_until = excluded.lease_until
