@@ -9,6 +9,7 @@ from repacket_packets.plan import Plan
 REPAIRS = ("requeue", "retire")
 # Labels only follow the queue, so `relabel` is not among these.
 BRAKED = (*REPAIRS, "escalate")
+_REMARKS = ("label_drift", "priority_inverted")  # reported along with a change, never its cause
 
 
 class Brake:
@@ -21,8 +22,8 @@ class Brake:
         self.queue_size = 0
 
     def count(self, task: int, plan: Plan) -> None:
-        for defect in plan.defects:
-            if defect.kind != "label_drift":
+        for defect in plan.defects if plan.action in BRAKED else ():
+            if defect.kind not in _REMARKS:
                 self._fired[defect.kind].add(task)
 
     def objection(self, plan: Plan) -> str | None:

@@ -21,7 +21,12 @@ from repacket_packets.plan import Answer, Plan
 
 
 def review_issue(
-    worker: Worker, ref: IssueRef, *, answer: Answer | None = None, enqueue: bool = False
+    worker: Worker,
+    ref: IssueRef,
+    *,
+    answer: Answer | None = None,
+    only_task: int | None = None,
+    enqueue: bool = False,
 ) -> Iterator[Event]:
     intake, queue = worker.intake, worker.queue
     if not worker.settings.policy.allows(ref.repo):
@@ -44,22 +49,44 @@ def review_issue(
         same_number += queue.glance([task for group in groups for task in group])
     tasks = [task for task in same_number if intake.belongs(task, where, known)]
 
-    ours = [task.id for task in tasks if task.reviewable]
+    selection = Selection(worker.settings.queues, by_hand=True, answer=answer)
+    ours = _chosen([task for task in tasks if selection.covers(task)], only_task, answer, where)
     reviewed = set()
     if ours:
-        for event in worker.review(Selection(ids=ours, by_hand=True, answer=answer), known):
+        for event in worker.review(replace(selection, ids=ours), known):
             reviewed.add(event.task if isinstance(event, Result) else None)
             yield event
     for task in set(ours) - reviewed:
         why = "another run is reviewing it; try again when that is done, or its lease has run out"
         yield Result(task, issue.ref, Plan(action="keep"), "failed", why)
     yield from _explain(worker, issue, [task for task in tasks if not task.reviewable])
+    for other in tasks:
+        if other.reviewable and not selection.covers(other):
+            yield Notice(f"Task {other.id} was not reviewed: it is in the queue {other.queue}.")
     if enqueue and tasks:
         yield Notice(f"Nothing was enqueued: {issue.ref} has a live task already.")
     if not ours:
         yield from _attach(worker, issue, answer, bool(tasks), enqueue=enqueue and not tasks)
     if not worker.dry_run:
         yield from worker.courier.deliver({where})
+
+
+def _chosen(
+    tasks: Sequence[Glance], only_task: int | None, answer: Answer | None, issue: IssueRef
+) -> list[int]:
+    """An answer lifts stop rules, so it must not reach a task that it was not meant for."""
+    ids = [task.id for task in tasks]
+    if only_task is not None:
+        if only_task not in ids:
+            raise BadInput(f"Task {only_task} is not a queued or packet-blocked task of {issue}.")
+        return [only_task]
+    if not answer or len(ids) < 2:
+        return ids
+    asked = [task.id for task in tasks if task.reviewed_action == "escalate"]
+    if len(asked) != 1:
+        listed = ", ".join(map(str, ids))
+        raise BadInput(f"{issue} has several tasks: {listed}. Say which is meant with --task.")
+    return asked
 
 
 def _explain(worker: Worker, issue: Issue, tasks: Sequence[Glance]) -> Iterator[Result]:
@@ -110,7 +137,7 @@ def _first_packet(
     policy = worker.settings.policy
     if issue.is_pull:
         raise BadInput(f"{issue.ref} is a pull request; --enqueue takes an issue.")
-    if closing := [pull for pull in issue.closing_pulls if pull.state != "closed"]:
+    if closing := [pull for pull in issue.standing_pulls if pull.state != "closed"]:
         raise BadInput(f"Nothing was enqueued: {closing[0].ref} closes {issue.ref} already.")
     packet = packet_from_issue(
         issue,

@@ -37,6 +37,7 @@ class Courier:
         only: Collection[IssueRef] | None = None,
         should_stop: Callable[[], bool] = lambda: False,
     ) -> Iterator[Notice]:
+        only = self._allowed_issues() if only is None else only
         lease = Lease(self._settings.lease)
         halted: Receipt | None = None
         failures = 0
@@ -67,6 +68,12 @@ class Courier:
         if halted:
             text = f"Comments and labels wait in the outbox for the next run: {halted.error}"
             yield Notice(text, failure=failures >= _FAILURES_IN_A_ROW)
+
+    def _allowed_issues(self) -> list[IssueRef] | None:
+        """None means all. A bot with another list of repositories may share the outbox."""
+        waiting = [entry.issue for entry in self._queue.backlog().deliveries]
+        allowed = [issue for issue in waiting if self._settings.policy.allows(issue.repo)]
+        return None if allowed == waiting else allowed
 
     def _count_earlier_writes(self) -> None:
         if not self._knows_earlier_writes:

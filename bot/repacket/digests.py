@@ -26,7 +26,7 @@ def issue_digest(issue: Issue, managed_labels: frozenset[str]) -> str:
     return digest(
         *(*issue.ref, issue.state, issue.locked, issue.title, issue.body),
         *sorted(label for label in issue.labels if label.lower() not in managed_labels),
-        *issue.closing_pulls,
+        *issue.standing_pulls,
         *(comment.id + comment.body for comment in others_comments(issue)[-_RECENT_COMMENTS:]),
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from os.path import expanduser  # unlike Path's, it does not raise on an unknown user
 from pathlib import Path
 
 from repacket.checkouts import Checkouts
@@ -33,11 +34,12 @@ def is_stall_issue(issue: Issue | None) -> bool:
 class Gatherer:
     def __init__(self, settings: Settings, checkouts: Checkouts) -> None:
         for store in settings.stores:
-            if "://" not in store and not Path(store).expanduser().exists():
+            if "://" not in store and not Path(expanduser(store)).exists():  # noqa: PTH111
                 raise BadInput(f"The store {store} does not exist.")
         self._settings = settings
         self._checkouts = checkouts
         self._notices: list[Notice] = []
+        self.store_failures = 0
 
     def refresh(self) -> None:
         self._checkouts.refresh()
@@ -104,6 +106,7 @@ class Gatherer:
                     thresholds=self._settings.thresholds,
                 )
             except RepacketError as error:
+                self.store_failures += 1
                 self._notices.append(Notice(f"A store was not read: {error}", failure=True))
 
 

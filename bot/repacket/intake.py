@@ -15,6 +15,7 @@ from repacket_packets.labels import managed_labels
 from repacket_packets.plan import Answer, Plan
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
+from repacket_packets.values import is_repo
 
 Fetched = Mapping[IssueRef, Issue | Unknown]
 
@@ -54,11 +55,13 @@ class Case:
     plan: Plan = NO_VERDICT
     evidence: tuple[Evidence, ...] = ()
     new_evidence: tuple[Evidence, ...] = ()
+    lacks_evidence: bool = False  # a store could not be read, so the next run tries again
 
 
 @dataclass
 class Batch:
     lease: Lease
+    foreign: dict[int, str]  # tasks of repositories that are not allowed
     cases: list[Case] = field(default_factory=list)
     failures: list[Result] = field(default_factory=list)
     uncommitted: set[int] = field(default_factory=set)  # tasks that the lease still holds
@@ -72,7 +75,7 @@ class Intake:
         self._queue = queue
         self._tracker = tracker
         self._policy = policy
-        self._rules = digest(rules, policy.model_dump_json())
+        self._rules = digest(rules, policy.model_dump_json(exclude={"allowed_repos"}))
         self._managed = frozenset(label.lower() for label in managed_labels(policy))
         self._allows = lru_cache(maxsize=256)(policy.allows)  # asked several times a task
         self._dry_run = dry_run
@@ -82,11 +85,14 @@ class Intake:
     ) -> Batch:
         """Claim what is due among these groups. Where nothing is, nothing is written."""
         live = {task.id: task for task in self._queue.glance([i for ids in groups for i in ids])}
+        # Not even a review is kept of these, as a bot with another list may share the queue.
+        foreign = {t.id: t.repo for t in live.values() if t.repo and self._is_foreign(t.repo)}
         free = [
             (task, group)
             for group in groups
             for task in map(live.get, group)
-            if task and selection.covers(task) and (self._dry_run or not task.leased)
+            if task and selection.covers(task) and task.id not in foreign
+            if self._dry_run or not task.leased
         ]
         # What is plainly due is claimed first, so that rival bots do not all fetch its issue.
         changed = {
@@ -97,7 +103,7 @@ class Intake:
         rows = self._claim(lease, [live[task_id] for task_id in changed])
         free = [(task, group) for task, group in free if task.id in rows or task.id not in changed]
 
-        batch = Batch(lease)
+        batch = Batch(lease, foreign)
         wanted = {ref for task, _ in free for ref in self._refs(task)}
         try:
             issues = {**known, **self._tracker.fetch(wanted - known.keys())}
@@ -164,6 +170,9 @@ class Intake:
             )
         }
 
+    def _is_foreign(self, repo: str) -> bool:
+        return not self._allows(repo) and is_repo(repo)
+
     def _claim(self, lease: Lease, due: Sequence[Glance]) -> dict[int, Task]:
         if not due:
             return {}
@@ -215,7 +224,8 @@ class Intake:
         base = digest(
             self._rules,
             seen,
-            *(pull and pull.state for pull in pulls.values()),
+            where and self._allows(where.repo),
+            *(pull and (pull.state, sorted(pull.labels)) for pull in pulls.values()),
             *sorted((other.id, other.status) for other in others),
         )
         # Our own labels count as facts only until we have set them, so that drift brings a task

@@ -65,12 +65,14 @@ class Judge:
         if not issue or case.plan.silent:
             return
         kept = {item.source: item for where, item in background.evidence if where == case.where}
+        failures = self._gatherer.store_failures
         gathered = self._gatherer.gather(
             issue,
             case.task,
             kept.keys(),
             wanted=selection.by_hand or case.plan.action == "requeue",
         )
+        case.lacks_evidence = self._gatherer.store_failures > failures
         case.new_evidence = tuple(item for item in gathered if item != kept.get(item.source))
         case.evidence = tuple((kept | {item.source: item for item in gathered}).values())
         if case.evidence:

@@ -1,10 +1,13 @@
 """One run: claim, gather, decide, commit, deliver."""
 
 import logging
+import math
+import random
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from repacket.brake import BRAKED, REPAIRS, Brake
 from repacket.deliver import Courier
@@ -18,7 +21,9 @@ from repacket.tasks.base import Approval, Lease, Outcome, Review, TaskQueue
 from repacket.tracker.base import Tracker
 from repacket_packets import stall_text
 from repacket_packets.decide import RULES_VERSION
+from repacket_packets.keys import pull_numbers
 from repacket_packets.scope import ScopeModel
+from repacket_packets.values import at
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +33,22 @@ _PAGE = 500  # tasks that are claimed at once
 _CHUNK = 50  # tasks that are looked at closely between two commits
 _FRESH_SECONDS = 10  # an issue that was read longer ago is read again before a change
 _ROUNDS = 3  # of reviewing an issue's tasks again because one of them changed
+_LEASE_SHARE = 0.75  # after which no close look begins, so that the finished ones can commit
+_STOPPED = Notice("Stopped before the end of the queue; the next run takes the rest.")
+
+
+@dataclass
+class _Waiting:
+    """Changes that wait, unleased, until the brake has seen every verdict of the run."""
+
+    groups: dict[int, Sequence[int]] = field(default_factory=dict)  # by task
+    cases: dict[int, Case] = field(default_factory=dict)  # so as not to judge them twice
+
+    def take_changes(self, batch: Batch, most_kept: int) -> None:
+        changes = [case for case in batch.cases if case.plan.action in BRAKED]
+        batch.cases = [case for case in batch.cases if case.plan.action not in BRAKED]
+        self.groups |= {case.task.id: case.group for case in changes}
+        self.cases |= {case.task.id: case for case in changes[: most_kept - len(self.cases)]}
 
 
 class Worker:
@@ -48,6 +69,7 @@ class Worker:
         self.model = model
         self.dry_run = dry_run
         self.should_stop: Callable[[], bool] = lambda: False
+        self.scan_until = math.inf  # on the monotonic clock; what was found is still repaired
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
         rules = f"{RULES_VERSION} {stall_text.VERSION} {getattr(model, 'name', None)}"
         self.intake = Intake(queue, tracker, settings.policy, rules, dry_run=dry_run)
@@ -71,32 +93,47 @@ class Worker:
         if not self.dry_run:
             self.queue.tidy()
         survey = self.queue.survey(selection.queues, ids=selection.ids)
+        if selection.queues and selection.ids is None and not survey.live:
+            yield Notice(f"No live task is in {' or '.join(selection.queues)}: is the name right?")
         self._brake.queue_size = survey.live
-        pages = list(_paged(survey.groups))
-
-        # No task is changed until the brake has seen every verdict.
-        waiting: dict[int, Sequence[int]] = {}
-        judged: dict[int, Case] = {}  # no more of them than this run can repair
-        for done, page in enumerate(pages):
+        waiting = _Waiting()
+        yield from self._scan(list(_paged(survey.groups)), selection, known, waiting)
+        for page in _paged({group[0]: group for group in waiting.groups.values()}.values()):
             if self.should_stop():
-                yield Notice("Stopped before the end of the queue; the next run takes the rest.")
-                return
-            self.on_progress(done, len(pages))
-            with self._open(page, selection, known, {}) as batch:
-                if len(pages) > 1:
-                    later = [case for case in batch.cases if case.plan.action in BRAKED]
-                    waiting |= {case.task.id: case.group for case in later}
-                    room = self.settings.max_repairs - len(judged)
-                    judged |= {case.task.id: case for case in later[:room]}
-                    batch.cases = [case for case in batch.cases if case.task.id not in waiting]
-                results = self._settle(batch, selection)
-            yield from results
-        for page in _paged({group[0]: group for group in waiting.values()}.values()):
-            with self._open(page, replace(selection, ids=waiting), known, judged) as batch:
+                yield _STOPPED
+                break
+            chosen = replace(selection, ids=waiting.groups)
+            with self._open(page, chosen, known, waiting.cases) as batch:
                 results = self._settle(batch, selection)
             yield from results
         yield from self.gatherer.notices()
         yield from self._brake.notices()
+
+    def _scan(
+        self, pages: list[Groups], selection: Selection, known: Fetched, waiting: _Waiting
+    ) -> Iterator[Event]:
+        """Give each task a verdict. Changes wait, unless this page is all that the brake needs."""
+        if self.scan_until < math.inf and len(pages) > 1:
+            # Runs that are cut short must not all see the same part of the queue.
+            first = random.randrange(len(pages))
+            pages = pages[first:] + pages[:first]
+        foreign: Counter[str] = Counter()
+        for done, page in enumerate(pages):
+            if self.should_stop() or (done and time.monotonic() > self.scan_until):
+                self._brake.queue_size = done * _PAGE - foreign.total()
+                yield _STOPPED
+                break
+            self.on_progress(done, len(pages))
+            with self._open(page, selection, known, {}) as batch:
+                foreign.update(batch.foreign.values())
+                self._brake.queue_size -= len(batch.foreign)
+                if len(pages) > 1:
+                    waiting.take_changes(batch, self.settings.max_repairs)
+                results = self._settle(batch, selection)
+            yield from results
+        if foreign and selection.ids is None:
+            listed = ", ".join(f"{repo} ({count})" for repo, count in foreign.most_common(10))
+            yield Notice(f"Tasks outside policy.allowed_repos were left alone: {listed}.")
 
     @contextmanager
     def _open(
@@ -131,11 +168,13 @@ class Worker:
             committed = self._commit(batch, ready, selection)
             results |= {result.task: result for result in (*left, *committed)}
 
-        # One task's repair changes what is right for the other tasks of its issue.
+        # A repair changes what is right for the issue's other tasks, and may name a pull request
+        # that the old packet hid.
         shaken = {
             task
             for case in close
-            if case.peers and (result := results[case.task.id]).action in REPAIRS
+            if (result := results[case.task.id]).action in REPAIRS
+            if case.peers or len(pull_numbers(at(case.plan.repaired, "payload"))) > len(case.pulls)
             for task in (result.successor, *(peer.id for peer in case.peers))
             if task
         }
@@ -154,9 +193,12 @@ class Worker:
     ) -> tuple[list[Case], list[Result]]:
         """The cases whose plans are final and may be applied, and what became of the others."""
         background = self.judge.background(cases)
-        ready, left = [], []
+        ready: list[Case] = []
+        left = []
         for case in cases:
             objection = "the run was stopped" if self.should_stop() else None
+            if ready and time.monotonic() - batch.fetched_at > _LEASE_SHARE * batch.lease.seconds:
+                objection = "the lease was running out"
             if not (objection := objection or self._brake.objection(case.plan)):
                 try:
                     self.judge.closely(case, background, selection)
@@ -226,23 +268,26 @@ def _paged(groups: Iterable[Sequence[int]]) -> Iterator[Groups]:
 
 
 def _delivers(case: Case, selection: Selection) -> bool:
-    if not case.where or case.plan.silent:
+    if not case.where:
         return False
     withdraws_question = case.glance.reviewed_action == "escalate"
+    if case.plan.silent:
+        # That delivery waits in the outbox until the stop is lifted.
+        return withdraws_question and any(d.kind == "hard_stop" for d in case.plan.defects)
     news = case.plan.action != "keep" or case.new_evidence or withdraws_question
     return bool(news or case.glance.undelivered or selection.by_hand)
 
 
 def _is_notable(case: Case, selection: Selection) -> bool:
-    return bool(case.plan.action != "keep" or case.plan.defects or selection.answer) or _delivers(
-        case, selection
-    )
+    to_record = case.plan.action != "keep" or case.plan.defects or selection.answer
+    return bool(to_record or case.lacks_evidence or _delivers(case, selection))
 
 
 def _review(case: Case, selection: Selection) -> Review:
     deliver = _delivers(case, selection)
     relabel = deliver and (case.plan.action in REPAIRS or bool(case.plan.labels))
     facts = case.facts_after_relabel if relabel else case.facts
+    facts = "incomplete" if case.lacks_evidence else facts
     return Review(
         *(case.task, case.glance.fingerprint, facts, case.where, case.plan),
         deliver=deliver,

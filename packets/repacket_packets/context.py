@@ -35,6 +35,8 @@ class Peer:
     queue: str = ""
     packet_blocked: bool = False  # blocked, and for its packet
     malformed: bool = False  # a required field of its payload is missing or misshapen
+    spent: bool = False  # queued, but out of attempts, so that no worker can claim it
+    criteria: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

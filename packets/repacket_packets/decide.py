@@ -33,7 +33,8 @@ def decide_packet(
     """As `decide`, for a packet whose envelope may be too broken for a row to hold."""
     issue, payload = context.issue, packet.get("payload")
     payload = payload if isinstance(payload, dict) else {}
-    labels = issue.labels if issue else _copied_labels(payload.get("labels"))
+    on_pulls = (label for pull in context.pulls.values() if pull for label in pull.labels)
+    labels = issue.labels if issue else [*_copied_labels(payload.get("labels")), *on_pulls]
     answer = memory.given_answer(task, packet, context)
     review = Review(task, packet, packet, payload, labels, context, policy, model, answer)
     review.silent = policy.is_rehearsal(task.queue) or bool(issue and issue.state != "open")
@@ -168,5 +169,7 @@ def _escalated(review: Review) -> Plan:
         answered = replace(review.context, answer=ask.answer)
         trial = decide_packet(review.original, review.task, answered, review.policy, review.model)
         command = f"repacket issue {ref} --as {ask.answer}"
+        if duplicates.live_peers(review):
+            command += f" --task {review.task.id}"
         question = trial.question or Question(text=ask.question, command=command)
     return plan(review, "escalate", ask.reason, question=question, labels=drift(review))

@@ -70,7 +70,7 @@ def _aware(time: datetime) -> datetime:
 def already_done(payload: dict[str, Any], context: Context) -> str | None:
     """What shows that no work is left, if anything does."""
     issue = context.issue
-    closing = issue.closing_pulls if issue else ()
+    closing = issue.standing_pulls if issue else ()
     if not closing and not context.pulls and (issue is None or issue.state == "open"):
         return None
     own = {number: context.pulls.get(number) for number in (*pull_numbers(payload), *context.pulls)}

@@ -52,3 +52,11 @@ class Issue:
     is_pull: bool = False
     locked: bool = False
     node_id: str = ""
+    reopened: bool = False
+
+    @property
+    def standing_pulls(self) -> tuple[ClosingPull, ...]:
+        """The closing pull requests, less merged ones that a reopening showed were not enough."""
+        if not self.reopened:
+            return self.closing_pulls
+        return tuple(pull for pull in self.closing_pulls if pull.state != "merged")

@@ -1,5 +1,6 @@
 """A row of the fleet's queue."""
 
+import math
 import re
 from datetime import datetime
 from typing import Any
@@ -9,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from repacket_packets.context import Peer
 from repacket_packets.issue import IssueRef
 from repacket_packets.models import Payload
-from repacket_packets.values import at, is_number, is_repo
+from repacket_packets.values import at, is_number, is_repo, texts
 
 _DIGITS = re.compile(r"[1-9][0-9]{0,17}")
 _KEY_ISSUE = re.compile(rf":issue:({_DIGITS.pattern})(?::|\Z)")
@@ -94,6 +95,8 @@ class Task(BaseModel):
             self.queue,
             self.packet_blocked,
             malformed=not _is_well_formed(self.payload),
+            spent=self.status == "queued" and self.attempts >= (self.max_attempts or math.inf),
+            criteria=tuple(texts(at(self.payload, "acceptance"))),
         )
 
 

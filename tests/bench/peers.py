@@ -1,4 +1,4 @@
-"""What repacket is compared with. Each drains the same packets as no-op jobs, and returns seconds."""
+"""The peers. Each drains the same packets as no-op jobs, and returns the seconds that it took."""
 
 import asyncio
 import json

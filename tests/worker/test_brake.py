@@ -1,4 +1,9 @@
-from tests.support.cases import blocked_mistyped, healthy
+import random
+
+from repacket.connect import open_worker
+from repacket.intake import Selection
+from repacket.settings import load_environment, load_settings
+from tests.support.cases import BLOCKED, QUEUED, blocked_mistyped, healthy
 
 
 def statuses(fleet):
@@ -51,3 +56,28 @@ def test_a_spent_time_budget_ends_the_run_cleanly(bot, fleet, github):
 
     assert (ran.lines, "the next run takes the rest" in ran.err) == ([], True)
     assert bot.run().actions == {task: "requeue"}
+
+
+def test_a_remark_on_many_healthy_tasks_trips_nothing(bot, fleet, github):
+    for number in range(1, 31):
+        healthy(fleet, github, number, issue={"labels": QUEUED | {"priority/low"}})
+    task = blocked_mistyped(fleet, github, 31, issue={"labels": BLOCKED | {"priority/low"}})
+
+    assert bot.run().actions[task] == "requeue"
+
+
+def test_runs_that_never_see_the_whole_queue_still_repair_all_of_it(
+    bot, fleet, github, monkeypatch
+):
+    for number in range(1, 511):
+        (blocked_mistyped if number in (1, 510) else healthy)(fleet, github, number)
+    for name, value in bot.environment.items():
+        monkeypatch.setenv(name, value)
+    random.seed(0)
+
+    with open_worker(load_settings(), load_environment()) as worker:
+        worker.scan_until = 0  # so each run stops after one page
+        for _ in range(4):
+            assert any("Stopped" in getattr(e, "text", "") for e in list(worker.run(Selection())))
+
+    assert "blocked" not in statuses(fleet)

@@ -165,6 +165,11 @@ def test_a_store_that_cannot_be_read_fails_the_run_but_not_the_repair(bot, fleet
     assert "broken.db" in bot.run("--store", tmp_path / "broken.db", code=1).err
     assert_repaired(fleet, github, task)
 
+    (tmp_path / "broken.db").unlink()
+    make_store(tmp_path / "broken.db")
+    bot.run("--store", tmp_path / "broken.db")
+    assert "empty_completion_loop" in comment(github)
+
 
 def test_an_ordinary_healthy_issue_gets_no_comment(bot, fleet, github, code, store):
     healthy(fleet, github, 7, issue={"title": "Typo", "body": "See src/loop.py:2."})

@@ -1,10 +1,12 @@
 """What the state of the issue and of the queue makes of a repair."""
 
+import math
+
 import pytest
 
 from tests.support.cases import BLOCKED, QUEUED, REPO, assert_repaired, blocked_mistyped, healthy
 from tests.support.fixtures import on_every_backend
-from tests.support.packets import mistyped, packet
+from tests.support.packets import TRIAGE_CRITERIA, mistyped, packet
 
 
 def kinds(line):
@@ -25,6 +27,36 @@ def test_a_merged_closing_pull_retires_the_task(bot, fleet, github):
 
     assert bot.run().actions == {task: "retire"}
     assert github.labels(REPO, 7) == {"kind/bug"}
+
+
+def test_a_merged_pull_does_not_retire_the_work_of_a_reopened_issue(bot, fleet, github):
+    task = healthy(fleet, github, 7, issue={"reopened": True})
+    github.add_pull(REPO, 20, closes=[7], state="merged")
+
+    assert bot.run().actions == {task: "keep"}
+
+
+def test_a_pull_that_only_the_repair_names_is_read_in_the_same_run(bot, fleet, github):
+    github.add_issue(REPO, 7, labels=QUEUED)
+    github.add_pull(REPO, 107, state="merged")
+    misplaced = packet("pr_shepherd")
+    misplaced["payload"]["pr"] = misplaced["payload"].pop("prs")[0]
+    fleet.add(misplaced)
+
+    bot.run()
+
+    assert (fleet.live(), bot.run().lines) == ([], [])
+
+
+def test_a_hard_stop_on_the_pull_holds_a_task_that_has_no_issue(bot, fleet, github):
+    github.add_pull(REPO, 107, labels=["held"])
+    shepherd = packet("pr_shepherd") | {"priority": 60}
+    del shepherd["payload"]["issue"]
+    task = fleet.add(shepherd)
+    assert bot.run().actions == {task: "keep"}
+
+    github.relabel(REPO, 107, remove=["held"])
+    assert bot.run().actions == {task: "requeue"}
 
 
 def test_an_open_closing_pull_means_no_second_implementation(bot, fleet, github):
@@ -93,9 +125,31 @@ def test_a_repository_off_the_list_is_not_even_read(bot, fleet, github):
     github.add_issue("other/app", 7, labels=BLOCKED)
     fleet.add(mistyped(repo="other/app"), blocked="packet_defect")
 
-    [line] = bot.run().lines
+    before = fleet.snapshot()
 
-    assert (line["action"], kinds(line), github.log) == ("keep", ["foreign_repo"], [])
+    ran = bot.run()
+
+    assert (ran.lines, github.log, fleet.snapshot()) == ([], [], before)
+    assert "other/app (1)" in ran.err
+
+
+@on_every_backend
+def test_bots_with_different_lists_share_a_queue(bot, fleet, github):
+    ours = blocked_mistyped(fleet, github)
+    github.add_issue("acme/lib", 7, labels=BLOCKED)
+    theirs = fleet.add(mistyped(repo="acme/lib"), blocked="packet_defect")
+    github.fail(500, on="write", times=math.inf)
+    assert bot.run().actions == {ours: "requeue"}
+    github.mend()
+
+    assert bot.run(GITHUB_REPOSITORY="acme/lib").actions == {theirs: "requeue"}
+    assert github.labels(REPO, 7) == BLOCKED
+
+    bot.run()
+    assert github.labels(REPO, 7) == github.labels("acme/lib", 7) == QUEUED
+    before = fleet.snapshot()
+    assert bot.run(GITHUB_REPOSITORY="acme/lib").lines == bot.run().lines == []
+    assert fleet.snapshot() == before
 
 
 def test_an_issue_transferred_off_the_list_is_left_alone(bot, fleet, github):
@@ -180,6 +234,18 @@ def test_several_mistyped_tasks_for_one_issue_become_one(bot, fleet, github):
     assert bot.run().lines == []
 
 
+@pytest.mark.parametrize("fault", ["criteria", "attempts", "blocked"])
+def test_no_task_is_retired_for_a_fix_that_will_not_be_made(bot, fleet, github, fault):
+    task = blocked_mistyped(fleet, github)
+    wording = {"acceptance": list(TRIAGE_CRITERIA)} if fault == "criteria" else {}
+    fix = fleet.add(packet(**wording), blocked="packet_defect" if fault == "blocked" else None)
+    if fault == "attempts":
+        fleet.sql("update agent.tasks set attempts = max_attempts where id = %s", fix)
+    before = fleet.rows()
+
+    assert (bot.run().actions[task], fleet.rows()) == ("escalate", before)
+
+
 def test_the_same_number_in_another_repository_is_other_work(bot, fleet, github):
     task = blocked_mistyped(fleet, github)
     github.add_issue("acme/core", 7, labels=QUEUED)
@@ -219,3 +285,5 @@ def test_only_the_named_queues_are_reviewed(bot, fleet, github):
     named = fleet.add(packet(number=9) | {"queue": "nightly"})
 
     assert bot.run("--queue", "nightly").actions == {named: "keep"}
+    assert "is the name right?" in bot.run("--queue", "nihgtly").err
+    assert bot("issue", "8", "--queue", "nightly", "--json").lines == []

@@ -1,8 +1,10 @@
 """Questions and their answers, undo, and what keeps the bot from going round in circles."""
 
+import pytest
+
 from tests.support.cases import BLOCKED, QUEUED, REPO, assert_repaired, blocked_mistyped, healthy
 from tests.support.fixtures import on_every_backend
-from tests.support.packets import mistyped
+from tests.support.packets import mistyped, packet
 
 RISKY = {"risk": {"level": "high", "flags": []}}
 
@@ -53,6 +55,72 @@ def test_a_question_is_taken_back_when_its_task_ends(bot, fleet, github):
     bot.run()
 
     assert "no open question" in our_comment(github)
+
+
+@on_every_backend
+def test_a_question_is_taken_back_when_its_task_is_no_longer_ours(bot, fleet, github):
+    github.add_issue(REPO, 7, labels=QUEUED)
+    task = fleet.add(mistyped(**RISKY))
+    bot.run()
+
+    fleet.claim(task)
+    fleet.block(task, "dependency")
+    bot.run()
+
+    assert "no open question" in our_comment(github)
+
+
+def test_a_question_that_lapsed_under_a_hard_stop_is_taken_back_after_it(bot, fleet, github):
+    github.add_issue(REPO, 7, labels=QUEUED)
+    task = fleet.add(mistyped(**RISKY))
+    bot.run()
+    github.relabel(REPO, 7, add=["held"])
+    bot.run()
+    fleet.cancel(task)
+    assert len(github.writes) == 1
+
+    github.relabel(REPO, 7, remove=["held"])
+    fleet.outlast_leases()
+    bot.run()
+
+    assert "no open question" in our_comment(github)
+
+
+def test_an_answer_reaches_only_the_task_that_it_is_for(bot, fleet, github):
+    bystander = healthy(fleet, github, 7, "triage", **RISKY)
+    asked = fleet.add(packet("feature_slice"), blocked="packet_defect")
+    unasked = bot("issue", "7", "--as", "implementation")
+    assert (unasked.code, "--task" in unasked.err) == (2, True)
+    before = fleet.row(bystander)
+
+    command = bot.run().lines[1]["question"]["command"]
+
+    assert command.endswith(f"--as implementation --task {asked}")
+    assert bot("issue", "7", "--as", "implementation", "--task", 99).code == 2
+    assert bot("issue", "7", "--as", "implementation", "--json").actions[asked] == "requeue"
+    assert fleet.row(bystander) == before
+
+
+def test_undo_does_not_wipe_a_workers_progress(bot, fleet, github):
+    github.add_issue(REPO, 7, labels=QUEUED)
+    task = fleet.add(packet() | {"priority": 60})
+    bot.run()
+    fleet.claim(task)
+    fleet.sql("select agent.checkpoint_task(%s, 'worker', 'opened a pull request')", task)
+    fleet.block(task)
+    before = fleet.rows()
+
+    assert (bot("undo", task).code, fleet.rows()) == (1, before)
+
+
+@pytest.mark.parametrize("backend", ["embedded"], indirect=True)
+def test_undoing_a_rehearsal_writes_nothing_to_github(bot, fleet, github, tmp_path):
+    task = blocked_mistyped(fleet, github)
+    (tmp_path / "7.json").write_text('{"number": 7, "state": "OPEN"}')
+    bot.run("--issues", tmp_path)
+
+    assert (bot("undo", task).code, github.log) == (0, [])
+    assert "undone already" in bot("undo", task).err
 
 
 def test_an_undone_repair_is_not_made_again(bot, fleet, github):

@@ -148,5 +148,6 @@ def test_a_wrong_store_or_checkout_stops_the_run_before_any_claim(bot, fleet, gi
     before = fleet.snapshot()
 
     assert "nowhere.db" in refusal(bot("run", "--store", "nowhere.db"))
+    assert "~nobody-here" in refusal(bot("run", "--store", "~nobody-here/store.db"))
     assert str(tmp_path) in refusal(bot("run", "--checkout", tmp_path))
     assert fleet.snapshot() == before

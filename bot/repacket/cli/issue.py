@@ -15,6 +15,7 @@ from repacket.cli.output import json_option
     type=click.Choice(["triage", "implementation"], case_sensitive=False),
     help="Answer an escalation: this is what the work is.",
 )
+@click.option("--task", type=int, metavar="ID", help="Only this one of the issue's tasks.")
 @click.option("--enqueue", is_flag=True, help="File a packet if the issue has no live task.")
 @worker_options
 @dry_run_option
@@ -26,6 +27,7 @@ def command(
     issue: str,
     repo: str | None,
     answer: Literal["triage", "implementation"] | None,
+    task: int | None,
     enqueue: bool,
     dry_run: bool,
     as_json: bool,
@@ -53,6 +55,6 @@ def command(
         open_worker(settings, environment, dry_run=dry_run, repo=ref.repo) as worker,
         stopping_cleanly(worker),
     ):
-        events = review_issue(worker, ref, answer=answer, enqueue=enqueue)
+        events = review_issue(worker, ref, answer=answer, only_task=task, enqueue=enqueue)
         code = show(events, environment, as_json=as_json, dry_run=dry_run, explain_all=True)
     context.exit(code)

@@ -15,12 +15,16 @@ from repacket.results import Event, Notice
 from repacket.settings import Environment
 from repacket.worker import Worker
 
+_SCAN_SHARE = 0.6  # of a time budget; the rest is for the repairs that the scan found
+
 
 @contextmanager
 def stopping_cleanly(worker: Worker) -> Iterator[None]:
     """End between two steps, on SIGTERM or when the time budget is spent."""
     asked = Flag()
-    deadline = time.monotonic() + (worker.settings.time_budget or float("inf"))
+    budget = worker.settings.time_budget or float("inf")
+    deadline = time.monotonic() + budget
+    worker.scan_until = time.monotonic() + _SCAN_SHARE * budget
     worker.should_stop = lambda: asked.is_set() or time.monotonic() > deadline
     previous = signal.signal(signal.SIGTERM, lambda number, frame: asked.set())
     try:

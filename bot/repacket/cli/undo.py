@@ -42,6 +42,10 @@ def command(context: click.Context, /, task: int, as_json: bool, **flags: Any) -
             click.echo(f"The old packet is back as task {original.id}, which is {original.status}.")
         if not record.issue:
             return
+        if settings.embedded and not settings.issues:
+            # The repair may have been rehearsed on a folder, and GitHub know nothing of it.
+            warn(f"The next run updates {record.issue}.")
+            return
         try:
             with open_worker(settings, environment, repo=record.issue.repo) as worker:
                 notices = list(worker.courier.deliver({record.issue}))

@@ -24,7 +24,8 @@ _LINE = 400
 def render_comment(delivery: Delivery, live: Sequence[Glance], current: str | None) -> str | None:
     """None if there is nothing to say, and nothing said before to take back."""
     questions = _open_questions(delivery, live)
-    changes = [record for record in delivery.records if record.plan.action in ("requeue", "retire")]
+    told = [record for record in delivery.records if not record.plan.silent]
+    changes = [record for record in told if record.plan.action in ("requeue", "retire")]
     sections = _sections(delivery.evidence, current or "")
     if not (questions or changes or sections or current):
         return None
@@ -64,6 +65,7 @@ def _open_questions(delivery: Delivery, live: Sequence[Glance]) -> list[tuple[in
         and review.fingerprint == task.fingerprint
         and review.plan
         and review.plan.question
+        and not review.plan.silent
     ]
 
 

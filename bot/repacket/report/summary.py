@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+from repacket.errors import BadInput
 from repacket.report.text import quote
 from repacket.results import Event, Notice, Result
 
@@ -69,9 +70,12 @@ class Summary:
         counts = {"reviewed": self._counts.total()} | {n: self._counts[n] for n in _COUNTS.values()}
         outputs = "".join(f"{name}={count}\n" for name, count in counts.items())
         for path, text in ((step_summary, self.markdown()), (output, outputs)):
-            if path:
-                with path.open("a", encoding="utf-8") as file:
-                    file.write(text)
+            try:
+                if path:
+                    with path.open("a", encoding="utf-8") as file:
+                        file.write(text)
+            except OSError as error:
+                raise BadInput(f"The runner's file {path} cannot be written: {error}") from None
 
 
 def _row(result: Result) -> str:

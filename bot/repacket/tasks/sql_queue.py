@@ -146,7 +146,7 @@ class SqlQueue(ABC):
         if not row or row["id"] is None:
             raise Refused("the queue filed nothing and gave no reason; try again")
         task = Task.model_validate(row)
-        if (task.title, task.payload) != (packet.get("title"), packet.get("payload", {})):
+        if keyed and task.payload != packet.get("payload", {}):
             raise Refused(f"nothing was filed: task {task.id} ({task.status}) holds its dedupe key")
         return task
 

@@ -155,6 +155,7 @@ class FolderTracker:
             is_pull="/pull/" in file.url or file.known_state == "merged",
             locked=file.locked,
             node_id=file.id,
+            reopened=(file.state_reason or "").lower() == "reopened",
         )
 
     def _closing_pull(self, issue: IssueRef, pull: FilePull) -> ClosingPull:

@@ -146,6 +146,7 @@ class IssueFile(Post, _Numbered):
     id: str = ""
     title: str = ""
     locked: bool = False
+    state_reason: str | None = Field(None, alias="stateReason")
     labels: list[Label] = []
     comments: list[FileComment] = []
     pulls: list[Annotated[FilePull, BeforeValidator(_bare_pull)]] = Field(

@@ -6,6 +6,7 @@ from repacket_packets.labels import ENDED
 from repacket_packets.policy import Policy
 from repacket_packets.rules.identity import named_by_key
 from repacket_packets.rules.review import Review
+from repacket_packets.scope import judge_scope
 from repacket_packets.values import at, texts
 
 
@@ -38,14 +39,14 @@ def _part(key: str, policy: Policy) -> tuple[str, str]:
 def _standing(review: Review, peer: Peer) -> tuple[int, bool, int]:
     """The lowest stays. It rests on what every bot sees alike, so all choose the same task."""
     policy, issue, key = review.policy, review.context.issue, peer.dedupe_key or ""
-    progress = {"queued": 1, "blocked": 2}.get(peer.status, 0) + peer.packet_blocked
+    progress = {"queued": 1, "blocked": 2}.get(peer.status, 0) + (peer.packet_blocked or peer.spent)
     kind = policy.kinds.get(peer.kind or "")
     well_keyed = kind is not None and split_key(key, policy)[0] in kind.families
     left_behind = issue is not None and named_by_key(key)[1] not in (None, issue.ref.number)
     return progress, peer.malformed or not well_keyed or left_behind, peer.id
 
 
-def _live_peers(review: Review) -> list[Peer]:
+def live_peers(review: Review) -> list[Peer]:
     peers = review.context.peers or ()
     return [peer for peer in peers if peer.status not in ENDED and peer.id != review.task.id]
 
@@ -55,22 +56,31 @@ def _is_retyped(review: Review) -> bool:
     return review.policy.spell_kind(filed_as) != review.kind
 
 
+def _misfits(review: Review, peer: Peer) -> bool:
+    """The peer has the draft's kind and the other kind's criteria, so it will not do this work."""
+    if not review.retypable:
+        return False
+    scope = judge_scope(peer.criteria, model=review.model).scope
+    return scope in ("triage", "implementation") and scope != review.usual_answer
+
+
 def keeper(review: Review) -> Peer | None:
     """The live task that does this work in this one's stead, if there is one."""
-    rivals = [peer for peer in _live_peers(review) if _same_work(review, peer)]
+    rivals = [p for p in live_peers(review) if _same_work(review, p) and not _misfits(review, p)]
     if not rivals:
         return None
     best = min(rivals, key=lambda peer: _standing(review, peer))
     if _is_retyped(review):
         # The rival has the kind already, and does not see this task as a duplicate.
-        return None if best.status == "blocked" and review.task.status != "blocked" else best
+        waits = best.status == "blocked" and review.task.status != "blocked"
+        return None if waits or best.spent or best.packet_blocked else best
     return best if _standing(review, best) < _standing(review, review.task.peer()) else None
 
 
 def _key_holder(review: Review) -> Peer | None:
     """A live task that the successor would collide with."""
     key, retyped = review.packet.get("dedupe_key"), _is_retyped(review)
-    for peer in _live_peers(review):
+    for peer in live_peers(review):
         if peer.dedupe_key == key or (retyped and _same_work(review, peer)):
             return peer
     return None

@@ -6,7 +6,7 @@ from repacket_packets.rules.memory import record
 from repacket_packets.rules.promotion import ask_before_promotion
 from repacket_packets.rules.retype import change_criteria, retype, retype_with
 from repacket_packets.rules.review import IS_IT_A_FIX, Review
-from repacket_packets.scope import ScopeVerdict, judge_scope
+from repacket_packets.scope import ScopeVerdict, forbids_code_change, judge_scope
 from repacket_packets.values import at, quoted, texts
 
 _DEMANDS = {
@@ -18,11 +18,17 @@ _DEMANDS = {
 
 def judge(review: Review) -> ScopeVerdict:
     payload = review.payload
+    # For other kinds the scope matters only against a ban, or as `check`'s answer.
+    needed = (
+        review.retypable
+        or review.context.peers is None
+        or any(map(forbids_code_change, texts(at(payload, "scope", "exclude"))))
+    )
     return judge_scope(
         texts(payload.get("acceptance")),
         tests=texts(payload.get("tests")),
         include=texts(at(payload, "scope", "include")),
-        model=review.model,
+        model=review.model if needed else None,
     )
 
 

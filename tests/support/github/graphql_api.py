@@ -200,7 +200,11 @@ _RESOLVERS = {
         "labels": lambda repo, info, **page: _page(info, list(repo.labels.values()), **page),
         "collaborators": _collaborators,
     },
-    "Issue": _ITEM | {"closedByPullRequestsReferences": _part(lambda item: item.closed_by)},
+    "Issue": _ITEM
+    | {
+        "closedByPullRequestsReferences": _part(lambda item: item.closed_by),
+        "stateReason": lambda item, *_: "REOPENED" if item.reopened else None,
+    },
     "PullRequest": _ITEM,
     "IssueComment": {
         "createdAt": lambda comment, _: comment.created_at,

@@ -75,6 +75,7 @@ class Item(Node):
     created_at: str = field(default_factory=now)
     is_pull: bool = False
     locked: bool = False
+    reopened: bool = False
     labels: list = field(default_factory=list)
     comments: list = field(default_factory=list)
     closed_by: list = field(default_factory=list)

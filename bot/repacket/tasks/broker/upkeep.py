@@ -26,10 +26,10 @@ def questions(memory: Memory) -> dict[int, Plan]:
 
 
 def withdraw_questions(journal: Journal, rows: Rows) -> None:
-    """Take the questions of tasks that have ended off their issues."""
+    """Take the questions of tasks that are no longer ours to repair off their issues."""
     asked = questions(journal.read()).keys()
-    missing = asked - {row.glance.id for row in rows.live_among(asked)}
-    ended = [task_id for task_id in missing if not rows.live_among([task_id])]
+    missing = asked - {row.glance.id for row in rows.live_among(asked) if row.glance.reviewable}
+    ended = [i for i in missing if not any(row.glance.reviewable for row in rows.live_among([i]))]
 
     def write(memory: Memory, edit: Edit) -> None:
         for task_id in ended:

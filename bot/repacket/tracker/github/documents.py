@@ -20,7 +20,7 @@ _SHARED = f"""
 _ITEM = f"""
 fragment Item on IssueOrPullRequest {{
   ... on Issue {{ {_SHARED}
-    state
+    state stateReason
     closedByPullRequestsReferences(first: 100, includeClosedPrs: true) {{
       pageInfo {{ hasNextPage }}
       nodes {{ number state repository {{ nameWithOwner }} }}

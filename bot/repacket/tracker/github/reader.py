@@ -159,6 +159,7 @@ class Reader:
             is_pull=is_pull,
             locked=node["locked"],
             node_id=node["id"],
+            reopened=node.get("stateReason") == "REOPENED",
         )
 
     def _comments(self, repo: str, connection: Json) -> tuple[Comment, ...]:

@@ -22,7 +22,8 @@ language sql set search_path = '' as $$
        -- Our own lease is ours again after a lost reply; a failure under our token is not retried.
        and case when lease_token = (p ->> 'token')::uuid then lease_until is not null
                 else coalesce(lease_until <= now(), true) end
-       and (not p ? 'issues' or p -> 'issues' @> jsonb_build_array(jsonb_build_array(repo, number)))
+       and (not p ? 'issues' or
+            jsonb_build_array(repo, number) in (select jsonb_array_elements(p -> 'issues')))
      order by failures, queued_at, number limit (p ->> 'limit')::int
        for update skip locked),
   leased as (

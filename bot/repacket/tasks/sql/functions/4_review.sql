@@ -104,7 +104,7 @@ begin
     return earlier.successor_id;
   end if;
   if lease.lease_token is distinct from token or lease.lease_until <= clock_timestamp() then
-    raise 'the lease on it ran out' using errcode = 'RP001';
+    raise 'the lease on it ran out; if that repeats, raise --lease' using errcode = 'RP001';
   end if;
 
   if changes then
@@ -199,7 +199,8 @@ begin
   return to_json(outcomes);
 end $$;
 
--- Forget the reviews of tasks that have ended, and take their questions off their issues.
+-- Forget the reviews of tasks that have ended, and take back the questions about those that a
+-- worker has, or has blocked for another reason.
 create or replace function repacket.tidy(p jsonb) returns json
 language plpgsql set search_path = '' set jit = off as $$
 declare
@@ -209,8 +210,10 @@ begin
     delete from repacket.reviews where task_id in (
       select task_id from repacket.reviews r
        where coalesce(lease_until <= now(), true) and coalesce(
-               (select status in ('done', 'failed', 'cancelled') from agent.tasks
-                 where id = r.task_id), true)
+               (select t.status in ('done', 'failed', 'cancelled')
+                       or (r.plan ->> 'action' is not distinct from 'escalate'
+                           and t.status <> 'queued' and not repacket.packet_blocked(t))
+                  from agent.tasks t where t.id = r.task_id), true)
          for update skip locked)
     returning *
   loop

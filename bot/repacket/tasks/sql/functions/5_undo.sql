@@ -14,7 +14,7 @@ begin
   if not found then
     raise 'repacket has not changed task %, so there is nothing to undo', wanted;
   elsif change.undone_at is not null then
-    return repacket.record(change);
+    raise 'the change to task % is undone already', change.task_id;
   end if;
 
   perform from agent.tasks where id in (change.task_id, change.successor_id) order by id for update;
@@ -23,6 +23,9 @@ begin
     if successor.status is null or successor.status not in ('queued', 'blocked') then
       raise 'task % is %, so the repair that made it cannot be undone now',
         change.successor_id, coalesce(successor.status, 'deleted');
+    elsif successor.attempts > 0
+          and not (repacket.packet_blocked(successor) and successor.progress = '{}') then
+      raise 'a worker has worked on task % since the repair', successor.id;
     elsif successor.payload <> change.plan #> '{repaired,payload}' then
       raise 'task % has been given another packet since the repair', successor.id;
     end if;
