@@ -37,9 +37,9 @@ class Brake:
             return f"this run has made its {self._max_repairs} repairs"
         return None
 
-    def spend(self, plan: Plan, count: int = 1) -> None:
+    def spend(self, plan: Plan) -> None:
         if plan.action in REPAIRS:
-            self._repairs += count
+            self._repairs += 1
 
     def notices(self) -> list[Notice]:
         notices = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from repacket.digests import digest, issue_digest, queue_state
-from repacket.results import NO_VERDICT, Result
+from repacket.results import NO_VERDICT, Fate, Result
 from repacket.tasks.base import Approval, Glance, Lease, TaskQueue, Unreadable
 from repacket.tracker.base import Tracker, Unknown
 from repacket_packets.context import Context, Evidence, Peer
@@ -56,6 +56,10 @@ class Case:
     evidence: tuple[Evidence, ...] = ()
     new_evidence: tuple[Evidence, ...] = ()
     lacks_evidence: bool = False  # a store could not be read, so the next run tries again
+
+    def result(self, fate: Fate, why: str = "") -> Result:
+        issue = self.issue.ref if self.issue else self.task.issue_ref
+        return Result(self.task.id, issue, self.plan, fate, why, evidence=self.evidence)
 
 
 @dataclass

@@ -10,14 +10,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from repacket.brake import BRAKED, REPAIRS, Brake
+from repacket.commit import commit
 from repacket.deliver import Courier
 from repacket.errors import RepacketError
 from repacket.gather import Gatherer
 from repacket.intake import Batch, Case, Fetched, Intake, Selection
 from repacket.judge import Judge
-from repacket.results import Event, Fate, Notice, Result
+from repacket.results import Event, Notice, Result
 from repacket.settings import Settings
-from repacket.tasks.base import Approval, Lease, Outcome, Review, TaskQueue
+from repacket.tasks.base import Lease, TaskQueue
 from repacket.tracker.base import Tracker
 from repacket_packets import stall_text
 from repacket_packets.decide import RULES_VERSION
@@ -42,13 +43,13 @@ class _Waiting:
     """Changes that wait, unleased, until the brake has seen every verdict of the run."""
 
     groups: dict[int, Sequence[int]] = field(default_factory=dict)  # by task
-    cases: dict[int, Case] = field(default_factory=dict)  # so as not to judge them twice
+    cases: dict[int, Case] = field(default_factory=dict)  # a page of them, not judged twice
 
-    def take_changes(self, batch: Batch, most_kept: int) -> None:
+    def take_changes(self, batch: Batch) -> None:
         changes = [case for case in batch.cases if case.plan.action in BRAKED]
         batch.cases = [case for case in batch.cases if case.plan.action not in BRAKED]
         self.groups |= {case.task.id: case.group for case in changes}
-        self.cases |= {case.task.id: case for case in changes[: most_kept - len(self.cases)]}
+        self.cases |= {case.task.id: case for case in changes[: _PAGE - len(self.cases)]}
 
 
 class Worker:
@@ -77,16 +78,17 @@ class Worker:
         self.courier = Courier(queue, tracker, self.intake, settings)
         self._brake = Brake(settings.brake, settings.max_repairs)
 
-    def run(self, selection: Selection, known: Fetched | None = None) -> Iterator[Event]:
-        """Review what is due, then empty the outbox. `known` are issues that were just read.
-
-        A run over named tasks shares the brake and the repair limit of the last whole run.
-        """
-        yield from self.review(selection, known or {})
+    def run(self, selection: Selection) -> Iterator[Event]:
+        """Review what is due, then empty the outbox."""
+        yield from self.review(selection, {})
         if not self.dry_run:
             yield from self.courier.deliver(should_stop=self.should_stop)
 
     def review(self, selection: Selection, known: Fetched) -> Iterator[Event]:
+        """`known` are issues that were just read.
+
+        A review of named tasks shares the brake and the repair limit of the last whole one.
+        """
         if selection.ids is None:
             self._brake = Brake(self.settings.brake, self.settings.max_repairs)
             self.gatherer.refresh()
@@ -128,7 +130,7 @@ class Worker:
                 foreign.update(batch.foreign.values())
                 self._brake.queue_size -= len(batch.foreign)
                 if len(pages) > 1:
-                    waiting.take_changes(batch, self.settings.max_repairs)
+                    waiting.take_changes(batch)
                 results = self._settle(batch, selection)
             yield from results
         if foreign and selection.ids is None:
@@ -206,7 +208,7 @@ class Worker:
                     left.append(_failure(case, error))
                     continue
             if objection := objection or self._brake.objection(case.plan):
-                left.append(_result(case, "held", objection))
+                left.append(case.result("held", objection))
             else:
                 self._brake.spend(case.plan)
                 ready.append(case)
@@ -214,45 +216,14 @@ class Worker:
         if not self.dry_run and time.monotonic() - batch.fetched_at > _FRESH_SECONDS:
             stale = self.intake.changed_since(ready)
             why = "its issue changed during the review"
-            left += [_result(case, "overtaken", why) for case in ready if case.task.id in stale]
+            left += [case.result("overtaken", why) for case in ready if case.task.id in stale]
             ready = [case for case in ready if case.task.id not in stale]
         return ready, left
 
     def _commit(self, batch: Batch, cases: Sequence[Case], selection: Selection) -> list[Result]:
         if self.dry_run:
-            return [_result(case, "planned") for case in cases]
-        results, healthy, notable = [], [], []
-        for case in cases:
-            if case.plan.revisit:
-                results.append(_result(case, "applied"))
-            elif _is_notable(case, selection):
-                notable.append(case)
-            else:
-                glance = case.glance
-                healthy.append(Approval(glance.id, glance.fingerprint, case.facts, case.where))
-                results.append(_result(case, "applied"))
-        self.queue.approve(batch.lease, healthy)
-        batch.uncommitted -= {approval.task for approval in healthy}
-
-        outcomes = self.queue.commit(batch.lease, [_review(case, selection) for case in notable])
-        for case, outcome in zip(notable, outcomes, strict=True):
-            if _refuses_repository(case, outcome):
-                self.judge.again(case, repo_refused=True)
-                [outcome] = self.queue.commit(batch.lease, [_review(case, selection)])
-            if outcome.state == "applied":
-                batch.uncommitted.discard(case.task.id)
-                results.append(replace(_result(case, "applied"), successor=outcome.successor))
-            elif outcome.state == "overtaken":
-                results.append(_result(case, "overtaken", outcome.why))
-            else:
-                results.append(_result(case, "failed", f"the queue refused: {outcome.why}"))
-        return results
-
-
-def _refuses_repository(case: Case, outcome: Outcome) -> bool:
-    """The queue may no longer take packets under a repository's old name."""
-    packet = case.plan.repaired
-    return bool(outcome.state == "refused" and packet and packet["payload"]["repo"] in outcome.why)
+            return [case.result("planned") for case in cases]
+        return commit(self.queue, self.judge, batch, cases, selection)
 
 
 def _paged(groups: Iterable[Sequence[int]]) -> Iterator[Groups]:
@@ -267,44 +238,9 @@ def _paged(groups: Iterable[Sequence[int]]) -> Iterator[Groups]:
         yield page
 
 
-def _delivers(case: Case, selection: Selection) -> bool:
-    if not case.where:
-        return False
-    withdraws_question = case.glance.reviewed_action == "escalate"
-    if case.plan.silent:
-        # That delivery waits in the outbox until the stop is lifted.
-        return withdraws_question and any(d.kind == "hard_stop" for d in case.plan.defects)
-    news = case.plan.action != "keep" or case.new_evidence or withdraws_question
-    return bool(news or case.glance.undelivered or selection.by_hand)
-
-
-def _is_notable(case: Case, selection: Selection) -> bool:
-    to_record = case.plan.action != "keep" or case.plan.defects or selection.answer
-    return bool(to_record or case.lacks_evidence or _delivers(case, selection))
-
-
-def _review(case: Case, selection: Selection) -> Review:
-    deliver = _delivers(case, selection)
-    relabel = deliver and (case.plan.action in REPAIRS or bool(case.plan.labels))
-    facts = case.facts_after_relabel if relabel else case.facts
-    facts = "incomplete" if case.lacks_evidence else facts
-    return Review(
-        *(case.task, case.glance.fingerprint, facts, case.where, case.plan),
-        deliver=deliver,
-        relabel=relabel,
-        evidence=case.new_evidence,
-        answer=selection.answer,
-    )
-
-
-def _result(case: Case, fate: Fate, why: str = "") -> Result:
-    issue = case.issue.ref if case.issue else case.task.issue_ref
-    return Result(case.task.id, issue, case.plan, fate, why, evidence=case.evidence)
-
-
 def _failure(case: Case, error: Exception) -> Result:
     """One task's trouble never stops the others; it stays as it is, for the next run."""
     if isinstance(error, RepacketError):
-        return _result(case, "failed", str(error))
+        return case.result("failed", str(error))
     log.debug("review of task %s failed", case.task.id, exc_info=error)
-    return _result(case, "failed", f"repacket hit a bug of its own: {error!r}")
+    return case.result("failed", f"repacket hit a bug of its own: {error!r}")

@@ -9,6 +9,8 @@ import sys
 import time
 from contextlib import closing
 
+from packets.training.scope.corpus import judged_cases
+from repacket_packets.scope import judge_scope
 from tests.bench import workload
 from tests.support.cases import REPO
 from tests.support.github import GitHubDouble
@@ -78,6 +80,27 @@ def requests(server, count):
     )
 
 
+def hard_criteria(server):
+    """The scope model's test cases as the healthy tasks' criteria, each used once."""
+    cases = judged_cases("test")
+    pools = {
+        kind: [criteria for criteria, label in cases if label == scope]
+        for kind, scope in (("small_fix", "implementation"), ("triage", "triage"))
+    }
+    count = 160
+    tasks = list(workload.tasks(count, lambda kind: pools[kind].pop()))
+    share = sum(judge_scope(one["payload"]["acceptance"]).scope == "unclear" for one, _ in tasks)
+    url = new_database(server)
+    with GitHubDouble() as github, closing(PostgresFleet(url)) as fleet:
+        workload.fill_github(github, count)
+        workload.fill_queue(fleet, tasks)
+        seconds, _, peak = run(url, github)
+    print(
+        f"hard criteria, {share / count:.0%} of them for the model: "
+        f"{count / seconds:.1f} tasks a second, {peak:.0f} MB"
+    )
+
+
 def idle(server):
     urls = {finished: new_database(server) for finished in (0, FINISHED)}
     with GitHubDouble() as github:
@@ -110,6 +133,7 @@ def main():
         requests(server, options.sizes[0])
         for count in options.sizes:
             growth(server, count)
+        hard_criteria(server)
         idle(server)
 
 

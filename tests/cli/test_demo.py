@@ -1,7 +1,12 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from repacket.cli import COMMANDS
 from tests.support.bot import Bot
+
+README = Path(__file__).parents[2] / "README.md"
 
 
 def test_the_demo_repairs_the_founding_case_whatever_the_environment(tmp_path, monkeypatch):
@@ -21,6 +26,8 @@ def test_the_demo_repairs_the_founding_case_whatever_the_environment(tmp_path, m
     for shown in ("- kind: triage", "+ kind: small_fix", "kind/bug, queue/queued", "agent-note:v1"):
         assert shown in ran.err
     assert "\x1b" not in ran.err
+    in_readme = re.findall(r"^> (?:▸ )?(.+)", README.read_text("utf-8"), re.MULTILINE)
+    assert (len(in_readme), [line for line in in_readme if line not in ran.err]) == (6, [])
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -1,4 +1,4 @@
-"""What `run`, `issue` and `demo` share: showing a run's events, and ending it cleanly."""
+"""What `run` and `issue` share: showing a run's events, and ending it cleanly."""
 
 import signal
 import time
@@ -35,7 +35,7 @@ def stopping_cleanly(worker: Worker) -> Iterator[None]:
 
 def show(
     events: Iterable[Event],
-    environment: Environment | None,
+    environment: Environment,
     *,
     as_json: bool,
     dry_run: bool,
@@ -55,7 +55,6 @@ def show(
             elif explain_all or not event.healthy:
                 click.echo("\n".join(result_lines(event)), err=event.fate == "failed")
     finally:
-        if environment:
-            summary.tell_runner(environment.github_step_summary, environment.github_output)
+        summary.tell_runner(environment.github_step_summary, environment.github_output)
     click.echo(summary.sentence(), err=True)
     return int(summary.failed)
