@@ -43,7 +43,7 @@ def empty_hub():
             server.paths.append(self.path)
             self.send_error(404)
 
-        do_GET = do_HEAD  # noqa: N815
+        do_GET = do_HEAD
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.paths = []

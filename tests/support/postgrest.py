@@ -5,12 +5,11 @@ transaction under the role that its key stands for.
 """
 
 import json
-import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psycopg
 from psycopg import sql
+
+from tests.support.loopback import Handler, Server
 
 _ROLES = {"service-role-key": "service_role", "anon-key": "anon"}
 _STATUS_BY_CLASS = {"08": 503, "23": 409, "28": 403, "40": 500, "53": 503, "55": 500, "57": 500}
@@ -36,30 +35,24 @@ class Postgrest:
         self.before = self.after = lambda function: None
 
     def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.api = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server = Server(self, _Handler)
+        self.url = self._server.url
         return self
 
     def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class _Handler(Handler):
     database = None
 
     def handle(self):
-        with suppress(ConnectionError):
-            super().handle()
+        super().handle()
         if self.database:
             self.database.close()
 
     def do_POST(self):
-        api = self.server.api
+        api = self.server.double
         body = self.rfile.read(int(self.headers["Content-Length"]))
         function = self.path.removeprefix("/rest/v1/rpc/")
         api.calls.append(function)
@@ -73,11 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         content = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content)
+        self.reply(status, content, {"Content-Type": "application/json"})
 
     def _answer(self, api, function, body):
         role = _ROLES.get(self.headers["apikey"])
@@ -112,9 +101,6 @@ class _Handler(BaseHTTPRequestHandler):
             call = sql.SQL("select {}(p => %s::jsonb -> 'p')::text")
             call = call.format(sql.Identifier(schema, function))
             return 200, self.database.execute(call, [body.decode()]).fetchone()[0] or "null"
-
-    def log_message(self, *_):
-        pass
 
 
 def _error(code, message):

@@ -1,14 +1,11 @@
 """The double's HTTP server, with its log and faults."""
 
 import json
-import socket
-import socketserver
 import threading
-from contextlib import suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler
 
 from tests.support.broker.store import Store, VerbError
+from tests.support.loopback import Fault, Handler, Server
 
 _READS = ("list", "validate", "events-list", "repair")
 _WRITES = ("enqueue", "claim", "release", "block", "unblock", "complete", "cancel", "events-append")
@@ -19,23 +16,6 @@ class Request:
     operation: str  # the verb, with no slash
     body: dict
     write: bool
-
-
-@dataclass
-class _Fault:
-    what: int | str
-    on: str
-    times: float
-    skip: int
-    applied: bool
-
-    def strikes(self, request):
-        kind = "write" if request.write else "read"
-        if self.times <= 0 or self.on not in ("any", kind, request.operation):
-            return False
-        self.skip -= 1
-        self.times -= self.skip < 0
-        return self.skip < 0
 
 
 class BrokerDouble:
@@ -65,25 +45,14 @@ class BrokerDouble:
         self._socket_path = socket_path
         self._faults = []
         self._problems = []
-        self._connections = set()
 
     def __enter__(self):
-        if self._socket_path:
-            self._server = _UnixServer(str(self._socket_path), _Handler)
-            self.url = f"unix://{self._socket_path}"
-        else:
-            self._server = _TcpServer(("127.0.0.1", 0), _TcpHandler)
-            self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
-        self._server.double = self
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server = Server(self, _Handler, self._socket_path)
+        self.url = self._server.url
         return self
 
     def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
-        for connection in list(self._connections):
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
+        self._server.stop()
         if self._problems:
             raise AssertionError("The broker double met a problem") from self._problems[0]
 
@@ -99,7 +68,7 @@ class BrokerDouble:
         on: "any", "read", "write" or a verb
         applied: the request takes effect first
         """
-        self._faults.append(_Fault(what, on, times, skip, applied))
+        self._faults.append(Fault(what, on, times, skip, applied))
 
     def mend(self):
         self._faults.clear()
@@ -138,29 +107,7 @@ class BrokerDouble:
             return error.reply
 
 
-class _TcpServer(socketserver.ThreadingTCPServer):
-    daemon_threads = True
-    request_queue_size = 128
-
-
-class _UnixServer(socketserver.ThreadingUnixStreamServer):
-    daemon_threads = True
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    wbufsize = -1
-
-    def handle(self):
-        self.server.double._connections.add(self.connection)
-        with suppress(ConnectionError):  # tests kill clients
-            super().handle()
-        self.server.double._connections.discard(self.connection)
-
-    def finish(self):
-        with suppress(ConnectionError):
-            super().finish()
-
+class _Handler(Handler):
     def do_POST(self):
         double = self.server.double
         size = int(self.headers.get("Content-Length", 0))
@@ -175,14 +122,4 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is None:
             self.close_connection = True
             return
-        self.send_response(reply[0])
-        self.send_header("Content-Length", str(len(reply[1])))
-        self.end_headers()
-        self.wfile.write(reply[1])
-
-    def log_message(self, *_):
-        pass
-
-
-class _TcpHandler(_Handler):
-    disable_nagle_algorithm = True
+        self.reply(*reply)

@@ -1,17 +1,15 @@
 """The double's HTTP server, with its log, limits and faults."""
 
 import re
-import socket
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import orjson
 
 from tests.support.github import graphql_api, rest_api
 from tests.support.github.world import World, exclusive
+from tests.support.loopback import Fault, Handler, Server
 
 
 @dataclass
@@ -24,24 +22,6 @@ class Request:
     at: float
     status: int | None = None  # None until answered, and if it never is
     points: int = 0
-
-
-@dataclass
-class _Fault:
-    what: int | str
-    on: str
-    times: float
-    skip: int
-    applied: bool
-    retry_after: int | None
-
-    def strikes(self, request):
-        kind = "write" if request.write else "read"
-        if self.times <= 0 or self.on not in ("any", kind, request.operation):
-            return False
-        self.skip -= 1
-        self.times -= self.skip < 0
-        return self.skip < 0
 
 
 class GitHubDouble(World):
@@ -88,23 +68,16 @@ class GitHubDouble(World):
         self._faults = []
         self._exhausted_until = 0
         self._problems = []
-        self._connections = set()
         self._stopping = threading.Event()
 
     def __enter__(self):
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.double = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}{self._prefix}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server = Server(self, _Handler)
+        self.url = self._server.url + self._prefix
         return self
 
     def __exit__(self, *_):
         self._stopping.set()
-        self._server.shutdown()
-        self._server.server_close()
-        for connection in list(self._connections):
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
+        self._server.stop()
         if self._problems:
             raise AssertionError("The GitHub double met a problem") from self._problems[0]
 
@@ -126,7 +99,7 @@ class GitHubDouble(World):
         on: "any", "read", "write" or an operation's name
         applied: the request takes effect first
         """
-        self._faults.append(_Fault(what, on, times, skip, applied, retry_after))
+        self._faults.append(Fault(what, on, times, skip, applied, retry_after))
 
     def exhaust(self, seconds=3600):
         """Use up the primary rate limit, until it resets."""
@@ -214,20 +187,7 @@ class GitHubDouble(World):
         return fault.what, b"<html>Server Error</html>", headers
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle(self):
-        self.server.double._connections.add(self.connection)
-        with suppress(ConnectionError):  # tests kill clients
-            super().handle()
-        self.server.double._connections.discard(self.connection)
-
+class _Handler(Handler):
     def answer(self):
         double = self.server.double
         size = int(self.headers.get("Content-Length", 0))
@@ -245,15 +205,6 @@ class _Handler(BaseHTTPRequestHandler):
         status, body, headers = reply
         content = body if isinstance(body, bytes) else orjson.dumps(body)
         kind = "text/html" if isinstance(body, bytes) else "application/json; charset=utf-8"
-        self.send_response(status)
-        for name, value in (
-            headers | {"Content-Type": kind, "Content-Length": len(content)}
-        ).items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(content)
+        self.reply(status, content, headers | {"Content-Type": kind})
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer  # noqa: N815
-
-    def log_message(self, *_):
-        pass
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
