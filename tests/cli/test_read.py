@@ -103,7 +103,7 @@ def test_a_bad_entry_is_named_and_the_rest_are_read():
     [
         ("", [], "empty"),
         (b"\x89PNG\r\n\x1a\n\0\0", [], "not text"),
-        ('{"a": ' * 5000, [], "nested too deeply"),
+        ('{"a": ' * 100_000, [], "nested too deeply"),
         ('{"number": 1}', [], "none of `title`"),
         ('{"body": "x", "createdAt": "Tuesday"}', [], "not a time"),
         ("x", ["missing.md"], "Cannot read missing.md"),

@@ -56,7 +56,9 @@ def open_database(path: Path) -> Iterator[Database]:
             raise BadInput("its agent started and changed it while it was read; try again")
 
     uri = f"{path.as_uri()}?mode=ro&immutable={int(closed)}"
-    with closing(sqlite3.connect(uri, _LOCK_SECONDS, isolation_level=None, uri=True)) as opened:
+    with closing(
+        sqlite3.connect(uri, timeout=_LOCK_SECONDS, isolation_level=None, uri=True)
+    ) as opened:
         yield Database(opened, check)
 
 
