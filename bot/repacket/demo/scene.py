@@ -1,4 +1,4 @@
-"""The case's parts. The ids and figures are the real ones; the code is a small stand-in."""
+"""Stand-ins for the case's parts, under the real task, issue and session ids."""
 
 import json
 import os

@@ -1,6 +1,5 @@
 """The queue's operations as calls of our SQL functions, however those are reached."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -29,10 +28,10 @@ from repacket.tasks.schema import SCHEMA_VERSION
 from repacket_packets.context import Evidence, Peer
 from repacket_packets.issue import IssueRef
 from repacket_packets.task import Task
+from repacket_packets.values import storable
 
 DEFAULT_ENQUEUER = "enqueue_repo_task_fleet"
 _PAGE = 500
-_REFUSED_BY_JSONB = re.compile("[\x00\ud800-\udfff]")
 # Postgres tracks 64 subtransactions cheaply, and each review is one.
 _REVIEWS_PER_COMMIT = 50
 
@@ -189,7 +188,7 @@ def _task(row: list[Any]) -> Task:
 def _storable(value: Any) -> Any:
     """Text from issues, code and stores may hold what no stored packet can."""
     if isinstance(value, str):
-        return _REFUSED_BY_JSONB.sub("\ufffd", value)
+        return storable(value)
     if isinstance(value, dict):
         return {key: _storable(item) for key, item in value.items()}
     return list(map(_storable, value)) if isinstance(value, list | tuple) else value
