@@ -9,10 +9,12 @@ from repacket.errors import BadInput, Unavailable
 from repacket.tasks.base import Lease
 from repacket.tasks.postgres import PostgresQueue
 from repacket.tasks.schema import install_script
+from tests.serving.harness import eventually
 from tests.support.cases import assert_repaired, blocked_mistyped
 from tests.support.fixtures import on_sql_backends
 from tests.support.packets import mistyped, packet
 from tests.support.postgres import QUICK, PostgresFleet, new_database
+from tests.tasks.reviews import commit, reviewed
 
 on_supabase = pytest.mark.parametrize("backend", ["supabase"], indirect=True)
 
@@ -36,6 +38,20 @@ def test_a_claim_does_not_wait_for_a_row_that_the_fleet_has_locked(queue, fleet)
         assert len(queue.claim(Lease(60), glanced)) == 1
     finally:
         fleet.sql("rollback")
+
+
+def test_repairs_do_not_scan_a_history_that_was_empty_when_the_bot_connected(postgres_server):
+    counts = "select n_tup_ins, seq_tup_read from pg_stat_user_tables where relname = 'history'"
+    url = new_database(postgres_server)
+    with closing(PostgresFleet(url)) as fleet:
+        fleet.sql("analyze")
+        with closing(PostgresQueue(url, QUICK)) as queue:
+            for number in range(1, 21):
+                task = fleet.add(mistyped(number), blocked="packet_defect")
+                assert commit(queue, *reviewed(queue, task)).state == "applied"
+
+        eventually(lambda: fleet.sql(counts)[0]["n_tup_ins"] == 20)  # counts are reported late
+        assert fleet.sql(counts)[0]["seq_tup_read"] == 0
 
 
 def test_a_cancelled_row_that_a_successor_revives_is_kept(bot, fleet, github):

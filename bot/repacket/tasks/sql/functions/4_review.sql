@@ -174,8 +174,10 @@ begin
 end $$;
 
 -- Each review is applied whole or not at all, and one that fails does not undo the others.
+-- Plans last as long as the connection, so one that scans a small table would scan it grown.
 create or replace function repacket.commit(p jsonb) returns json
-language plpgsql set search_path = '' set lock_timeout = '5s' as $$
+language plpgsql set search_path = '' set lock_timeout = '5s' set enable_seqscan = off set jit = off
+as $$
 declare
   review jsonb;
   outcomes json[] := '{}';
