@@ -131,7 +131,7 @@ class Policy(_Table):
         return self.current_name(repo).lower()
 
     def allows(self, repo: str) -> bool:
-        if self.allowed_repos is None:
+        if self.allowed_repos is None or repo in self.allowed_repos:
             return True
         allowed = _canonical_names(tuple(self.allowed_repos), tuple(self.renamed_repos.items()))
         return self.canonical(repo) in allowed

@@ -1,14 +1,17 @@
 """Turns a review into a plan, with the labels of the queue as that plan leaves it."""
 
+from functools import lru_cache
 from typing import Any
 
 from repacket_packets.context import Peer
 from repacket_packets.labels import NO_CHANGE, label_change
-from repacket_packets.plan import Action, LabelChange, Plan
+from repacket_packets.plan import Action, LabelChange, Plan, Scope
 from repacket_packets.rules.review import Review
 
 
 def plan(review: Review, action: Action, reason: str, **fields: Any) -> Plan:
+    if not (review.defects or fields):
+        return _bare_plan(action, review.scope, reason, review.silent)
     return Plan(
         action=action,
         scope=review.scope,
@@ -17,6 +20,11 @@ def plan(review: Review, action: Action, reason: str, **fields: Any) -> Plan:
         silent=review.silent,
         **fields,
     )
+
+
+@lru_cache(maxsize=32)  # most of a queue gets one of a few plans
+def _bare_plan(action: Action, scope: Scope, reason: str, silent: bool) -> Plan:
+    return Plan(action=action, scope=scope, reason=reason, silent=silent)
 
 
 def labels_when(review: Review, status: str) -> LabelChange:

@@ -1,6 +1,7 @@
 """Wording that forbids changing code at all, as opposed to changing some of it."""
 
 import re
+from functools import lru_cache
 
 from repacket_packets.scope.words import MAX_CHARS, fold, words_of
 
@@ -38,7 +39,12 @@ _SAYS_NO_MORE = re.compile(rf"(?:\W*{_ONLY_LOOKING})?\W*")
 
 def forbids_code_change(text: str) -> bool:
     """Whether an entry of `scope.exclude` rules out changing code at all, not just some code."""
-    folded = fold(text[:MAX_CHARS])
+    return _forbids(text[:MAX_CHARS])
+
+
+@lru_cache(maxsize=512)  # feeders repeat their exclusions
+def _forbids(text: str) -> bool:
+    folded = fold(text)
     named = _BANS_CHANGE.match(folded) or _NAMES_ANY_CHANGE.match(folded)
     return bool(named) and _EXCEPTIONS.isdisjoint(words_of(folded))
 

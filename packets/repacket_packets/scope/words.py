@@ -6,7 +6,10 @@ import string
 MAX_CHARS = 1000  # a longer text is not read
 
 _LIST_MARK = re.compile(r"^(?:(?:[-*+•]|\d{1,3}[.)]|\[[ xX]\])(?: |$))+")
-_SPACED = str.maketrans(dict.fromkeys(set(string.punctuation) - set("_'"), " "))
+# All of ASCII is listed, as `translate` is slow on a character that its table lacks.
+_SPACED = str.maketrans(
+    {code: code for code in range(128)} | dict.fromkeys(set(string.punctuation) - set("_'"), " ")
+)
 
 
 def bare(text: str) -> str:
