@@ -28,13 +28,17 @@ class Brake:
 
     def objection(self, plan: Plan) -> str | None:
         """Why this plan must wait, if it must."""
-        if plan.action in BRAKED:
-            for defect in plan.defects:
-                if self._stopped(defect.kind):
-                    return f"the brake stopped the rule {defect.kind}"
+        if stopped := self.stopped_rule(plan):
+            return stopped
         if plan.action in REPAIRS and self._repairs >= self._max_repairs:
             self._over_limit = True
             return f"this run has made its {self._max_repairs} repairs"
+        return None
+
+    def stopped_rule(self, plan: Plan) -> str | None:
+        for defect in plan.defects if plan.action in BRAKED else ():
+            if self._stopped(defect.kind):
+                return f"the brake stopped the rule {defect.kind}"
         return None
 
     def spend(self, plan: Plan) -> None:

@@ -177,3 +177,15 @@ def test_an_ordinary_healthy_issue_gets_no_comment(bot, fleet, github, code, sto
     bot.run("--checkout", code.path, "--store", store)
 
     assert github.writes == []
+
+
+def test_a_rule_that_fires_only_on_evidence_trips_the_brake_too(bot, fleet, github, code):
+    for number in range(1, 5):
+        healthy(fleet, github, number, issue=STALL, evidence=[f"src/loop.py:2-3 at {code.head}"])
+    code.commit({"src/loop.py": None, "README": "Moved out.\n"})
+
+    ran = bot.run("--checkout", code.path, code=1, REPACKET_BRAKE__MIN_TASKS="3")
+
+    assert "stale_evidence: it fired on 4 of 4" in ran.err
+    assert ({line["outcome"] for line in ran.lines}, github.writes) == ({"held"}, [])
+    assert set(bot.run("--checkout", code.path).actions.values()) == {"escalate"}
