@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from repacket.brake import REPAIRS
+from repacket.digests import provisional
 from repacket.intake import Batch, Case, Selection
 from repacket.judge import Judge
 from repacket.results import Result
@@ -21,7 +22,7 @@ def commit(
             notable.append(case)
         else:
             glance = case.glance
-            healthy.append(Approval(glance.id, glance.fingerprint, case.facts, case.where))
+            healthy.append(Approval(glance.id, glance.fingerprint, _facts(case), case.where))
             results.append(case.result("applied"))
     queue.approve(batch.lease, healthy)
     batch.uncommitted -= {approval.task for approval in healthy}
@@ -63,11 +64,18 @@ def _is_notable(case: Case, selection: Selection) -> bool:
     return bool(to_record or case.lacks_evidence or _delivers(case, selection))
 
 
+def _facts(case: Case, *, relabel: bool = False) -> str:
+    """What the review is remembered by."""
+    if case.lacks_evidence:
+        return "incomplete"
+    facts = case.facts_after_relabel if relabel else case.facts
+    return provisional(facts) if case.lacks_encoder else facts
+
+
 def _review(case: Case, selection: Selection) -> Review:
     deliver = _delivers(case, selection)
     relabel = deliver and (case.plan.action in REPAIRS or bool(case.plan.labels))
-    facts = case.facts_after_relabel if relabel else case.facts
-    facts = "incomplete" if case.lacks_evidence else facts
+    facts = _facts(case, relabel=relabel)
     return Review(
         *(case.task, case.glance.fingerprint, facts, case.where, case.plan),
         deliver=deliver,

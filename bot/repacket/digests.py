@@ -16,6 +16,11 @@ def digest(*parts: object) -> str:
     return blake2b(text.encode(errors="replace"), digest_size=10).hexdigest()
 
 
+def provisional(facts: str) -> str:
+    """Marks a review that stands only until the scope model has its encoder."""
+    return f"{facts}?"
+
+
 def others_comments(issue: Issue) -> tuple[Comment, ...]:
     """Without ours, whichever account posted it."""
     return tuple(comment for comment in issue.comments if not has_marker(comment.body))

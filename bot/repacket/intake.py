@@ -5,11 +5,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from repacket.digests import digest, issue_digest, queue_state
+from repacket.digests import digest, issue_digest, provisional, queue_state
 from repacket.results import NO_VERDICT, Fate, Result
+from repacket.scope_model import OfflineModel
 from repacket.tasks.base import Approval, Glance, Lease, TaskQueue, Unreadable
 from repacket.tracker.base import Tracker, Unknown
+from repacket_packets import stall_text
 from repacket_packets.context import Context, Evidence, Peer
+from repacket_packets.decide import RULES_VERSION
 from repacket_packets.issue import Issue, IssueRef
 from repacket_packets.labels import managed_labels
 from repacket_packets.plan import Answer, Plan
@@ -56,6 +59,7 @@ class Case:
     evidence: tuple[Evidence, ...] = ()
     new_evidence: tuple[Evidence, ...] = ()
     lacks_evidence: bool = False  # a store could not be read, so the next run tries again
+    lacks_encoder: bool = False  # the scope model could not do its best, and was unsure
 
     def result(self, fate: Fate, why: str = "") -> Result:
         issue = self.issue.ref if self.issue else self.task.issue_ref
@@ -74,8 +78,16 @@ class Batch:
 
 class Intake:
     def __init__(
-        self, queue: TaskQueue, tracker: Tracker, policy: Policy, rules: str, *, dry_run: bool
+        self,
+        queue: TaskQueue,
+        tracker: Tracker,
+        policy: Policy,
+        model: OfflineModel,
+        *,
+        dry_run: bool,
     ) -> None:
+        rules = f"{RULES_VERSION} {stall_text.VERSION} {model.name}"
+        self._model = model
         self._queue = queue
         self._tracker = tracker
         self._policy = policy
@@ -125,7 +137,7 @@ class Intake:
                 continue
             others = [live[i] for i in group if i != task.id and i in live]
             case = self._case(task, group, others, found, issues)
-            if task.id in changed or case.facts != task.reviewed_facts:
+            if task.id in changed or self._has_new_facts(case):
                 cases.append(case)
         self._note_unknown(lease, [task for task in unknown if task.id in rows])
 
@@ -173,6 +185,11 @@ class Intake:
                 or issue_digest(issue, self._managed) != case.seen
             )
         }
+
+    def _has_new_facts(self, case: Case) -> bool:
+        if case.glance.reviewed_facts == provisional(case.facts):
+            return self._model.has_encoder()
+        return case.glance.reviewed_facts != case.facts
 
     def _is_foreign(self, repo: str) -> bool:
         return not self._allows(repo) and is_repo(repo)

@@ -9,13 +9,13 @@ from repacket.digests import others_comments
 from repacket.gather import Gatherer, is_stall_issue
 from repacket.intake import Case, Selection
 from repacket.repos import repo_names
+from repacket.scope_model import OfflineModel
 from repacket.tasks.base import Background, Record, TaskQueue
 from repacket.tracker.base import Tracker
 from repacket_packets.context import Context, PastChange
 from repacket_packets.decide import decide
 from repacket_packets.plan import Plan
 from repacket_packets.policy import Policy
-from repacket_packets.scope import ScopeModel
 
 
 class Judge:
@@ -25,7 +25,7 @@ class Judge:
         tracker: Tracker,
         gatherer: Gatherer,
         policy: Policy,
-        model: ScopeModel | None,
+        model: OfflineModel,
     ) -> None:
         self._queue = queue
         self._tracker = tracker
@@ -37,6 +37,7 @@ class Judge:
         """From the packet and the issue's latest state, with no further request."""
         if earlier and _grounds(earlier) == _grounds(case):
             case.context, case.plan = earlier.context, earlier.plan
+            case.lacks_encoder = earlier.lacks_encoder
             return
         case.context = Context(
             issue=case.issue,
@@ -46,7 +47,7 @@ class Judge:
             labels_settled=case.labels_settled,
             now=datetime.now(UTC),
         )
-        case.plan = decide(case.task, case.context, self._policy, self._model)
+        self._decide(case)
 
     def needs_close_look(self, case: Case, selection: Selection) -> bool:
         if selection.by_hand or case.plan.action not in ("keep", "relabel"):
@@ -94,7 +95,12 @@ class Judge:
         context = replace(case.context, **learnt)
         if context != case.context:
             case.context = context
-            case.plan = decide(case.task, context, self._policy, self._model)
+            self._decide(case)
+
+    def _decide(self, case: Case) -> None:
+        case.plan = decide(case.task, case.context, self._policy, self._model)
+        unsure = case.plan.scope == "unclear" or case.plan.action == "escalate"
+        case.lacks_encoder = unsure and self._model.degraded
 
     def _spellings(self, plan: Plan) -> set[str]:
         assert plan.repaired

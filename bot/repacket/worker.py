@@ -17,13 +17,11 @@ from repacket.gather import Gatherer
 from repacket.intake import Batch, Case, Fetched, Intake, Selection
 from repacket.judge import Judge
 from repacket.results import Event, Notice, Result
+from repacket.scope_model import OfflineModel
 from repacket.settings import Settings
 from repacket.tasks.base import Lease, TaskQueue
 from repacket.tracker.base import Tracker
-from repacket_packets import stall_text
-from repacket_packets.decide import RULES_VERSION
 from repacket_packets.keys import pull_numbers
-from repacket_packets.scope import ScopeModel
 from repacket_packets.values import at
 
 log = logging.getLogger(__name__)
@@ -59,7 +57,7 @@ class Worker:
         tracker: Tracker,
         gatherer: Gatherer,
         settings: Settings,
-        model: ScopeModel | None = None,
+        model: OfflineModel,
         *,
         dry_run: bool = False,
     ) -> None:
@@ -72,8 +70,7 @@ class Worker:
         self.should_stop: Callable[[], bool] = lambda: False
         self.scan_until = math.inf  # on the monotonic clock; what was found is still repaired
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
-        rules = f"{RULES_VERSION} {stall_text.VERSION} {getattr(model, 'name', None)}"
-        self.intake = Intake(queue, tracker, settings.policy, rules, dry_run=dry_run)
+        self.intake = Intake(queue, tracker, settings.policy, model, dry_run=dry_run)
         self.judge = Judge(queue, tracker, gatherer, settings.policy, model)
         self.courier = Courier(queue, tracker, self.intake, settings)
         self._brake = Brake(settings.brake, settings.max_repairs)
@@ -92,6 +89,7 @@ class Worker:
         if selection.ids is None:
             self._brake = Brake(self.settings.brake, self.settings.max_repairs)
             self.gatherer.refresh()
+            self.model.refresh()
         if not self.dry_run:
             self.queue.tidy()
         survey = self.queue.survey(selection.queues, ids=selection.ids)
@@ -213,12 +211,20 @@ class Worker:
                 self._brake.spend(case.plan)
                 ready.append(case)
         self.judge.against_key_holders(ready)
-        if not self.dry_run and time.monotonic() - batch.fetched_at > _FRESH_SECONDS:
-            stale = self.intake.changed_since(ready)
-            why = "its issue changed during the review"
-            left += [case.result("overtaken", why) for case in ready if case.task.id in stale]
-            ready = [case for case in ready if case.task.id not in stale]
-        return ready, left
+        left += self._last_objections(batch, ready)
+        out = {result.task for result in left}
+        return [case for case in ready if case.task.id not in out], left
+
+    def _last_objections(self, batch: Batch, cases: Sequence[Case]) -> Iterator[Result]:
+        for case in cases:  # some rules fire only on a close look
+            self._brake.count(case.task.id, case.plan)
+        aged = not self.dry_run and time.monotonic() - batch.fetched_at > _FRESH_SECONDS
+        stale = self.intake.changed_since(cases) if aged else ()
+        for case in cases:
+            if case.task.id in stale:
+                yield case.result("overtaken", "its issue changed during the review")
+            elif objection := self._brake.stopped_rule(case.plan):
+                yield case.result("held", objection)
 
     def _commit(self, batch: Batch, cases: Sequence[Case], selection: Selection) -> list[Result]:
         if self.dry_run:

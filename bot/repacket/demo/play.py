@@ -15,6 +15,7 @@ from repacket.gather import Gatherer
 from repacket.intake import Selection
 from repacket.report.text import quote
 from repacket.results import Event
+from repacket.scope_model import load_scope_model
 from repacket.settings import Settings
 from repacket.tasks.embedded import EmbeddedQueue
 from repacket.tracker.folder import FolderTracker
@@ -50,7 +51,8 @@ def play(folder: Path, say: Callable[[str], None]) -> list[Event]:
         say(f"  labels on {scene.ISSUE}: {labels()}")
 
         gatherer = Gatherer(settings, Checkouts(settings, "https://github.com", None))
-        worker = Worker(queue, FolderTracker(issues, str.__eq__), gatherer, settings)
+        model = load_scope_model(folder, folder)  # nothing is downloaded to a chosen folder
+        worker = Worker(queue, FolderTracker(issues, str.__eq__), gatherer, settings, model)
         events = list(worker.run(Selection()))
         after = list(queue.tasks())
 

@@ -7,47 +7,62 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from repacket.scope_model.pretrained import Pretrained
-from repacket_packets.scope import ScopeModel
 from repacket_packets.scope.roles import Reading
 
 if TYPE_CHECKING:
     from repacket.scope_model.reader import Reader
 
-__all__ = ["load_scope_model"]
+__all__ = ["OfflineModel", "load_scope_model"]
 
 _FULL = "roberta-base+ngrams"
 _SHIPPED = "ngrams"
 
 
-class _LazyModel:
+class OfflineModel:
     def __init__(self, pretrained: Pretrained) -> None:
-        self.name = _FULL if pretrained.expected() else _SHIPPED
         self._pretrained = pretrained
+        self._expects_encoder = pretrained.expected()
         self._reader: Reader | None = None
         self._lock = threading.Lock()  # one load, and one tensor in memory, at a time
         self._remembered = lru_cache(maxsize=256)(self._read)
 
+    @property
+    def name(self) -> str:
+        return _FULL if self._expects_encoder and not self.degraded else _SHIPPED
+
+    @property
+    def degraded(self) -> bool:
+        """The encoder was expected, and could not be had."""
+        return self._expects_encoder and self._reader is not None and self._reader.lacks_encoder
+
     def read(self, criteria: Sequence[str]) -> Reading:
         return self._remembered(tuple(criteria))
 
+    def has_encoder(self) -> bool:
+        """Fetches and loads it to find out."""
+        with self._lock:
+            return self._loaded().encoder is not None
+
+    def refresh(self) -> None:
+        """Try once more for an encoder that could not be had."""
+        if self.degraded:
+            self._reader = None
+            self._remembered.cache_clear()
+
     def _read(self, criteria: tuple[str, ...]) -> Reading:
+        with self._lock:
+            return self._loaded().read(criteria)
+
+    def _loaded(self) -> "Reader":
         from repacket.scope_model.reader import Reader
 
-        with self._lock:
-            self._reader = self._reader or Reader(self._pretrained)
-            reading = self._reader.read(criteria)
-            if self._reader.lacks_encoder:
-                self.name = _SHIPPED
-            return reading
+        self._reader = self._reader or Reader(self._pretrained)
+        return self._reader
 
 
-def load_scope_model(home: Path, folder: Path | None = None) -> ScopeModel:
+def load_scope_model(home: Path, folder: Path | None = None) -> OfflineModel:
     """Returns at once: nothing is read or fetched until some criteria need it.
 
-    The pretrained encoder comes from `folder`, else from `home`/scope-model if that exists, else
-    from Hugging Face by way of its cache. If it cannot be had, the model warns once, goes on with
-    its shipped part, and changes its `name` to say so.
+    If the pretrained encoder cannot be had, the model warns, and goes on with its shipped part.
     """
-    if folder is None and (home / "scope-model").is_dir():
-        folder = home / "scope-model"
-    return _LazyModel(Pretrained.in_folder(folder) if folder else Pretrained.from_hub())
+    return OfflineModel(Pretrained.locate(home, folder))

@@ -27,7 +27,12 @@ class Pretrained:
     no_download: str | None  # why missing files may not be fetched
 
     @classmethod
-    def in_folder(cls, folder: Path) -> "Pretrained":
+    def locate(cls, home: Path, folder: Path | None) -> "Pretrained":
+        """In `folder`, else in `home`/scope-model if that exists, else in Hugging Face's cache."""
+        if folder is None and (home / "scope-model").is_dir():
+            folder = home / "scope-model"
+        if folder is None:
+            return cls.from_hub()
         return cls(folder, "nothing is downloaded to a folder that you chose")
 
     @classmethod
@@ -41,11 +46,11 @@ class Pretrained:
 
     def expected(self) -> bool:
         """Whether the files are there or may be fetched. Reads none of them."""
-        return not (self.no_download and self._missing())
+        return not (self.no_download and self.missing())
 
     def obtain(self) -> Path:
         """The folder, with the right files in it."""
-        for name in self._missing():
+        for name in self.missing():
             if self.no_download:
                 raise Unavailable(f"{self.folder} has no {name}, and {self.no_download}")
             _download(name)
@@ -55,7 +60,7 @@ class Pretrained:
                     raise Unavailable(f"{self.folder / name} is damaged, or from another model")
         return self.folder
 
-    def _missing(self) -> list[str]:
+    def missing(self) -> list[str]:
         # Unlike Path.is_file, this does not raise on a folder that we may not enter.
         return [name for name in _SHA256 if not os.path.isfile(self.folder / name)]  # noqa: PTH113
 

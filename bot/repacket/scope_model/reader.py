@@ -52,12 +52,12 @@ class Reader:
     def read(self, criteria: Sequence[str]) -> Reading:
         logits = self._ngrams.logits(criteria)
         reading = self._alone.reading(logits)
-        if not needs_encoder(criteria, reading) or self._encoder is None:
+        if not needs_encoder(criteria, reading) or self.encoder is None:
             return reading
-        return self._both.reading(logits, self._encoder.logits(criteria))
+        return self._both.reading(logits, self.encoder.logits(criteria))
 
     @cached_property
-    def _encoder(self) -> Encoder | None:
+    def encoder(self) -> Encoder | None:
         try:
             return Encoder(Checkpoint(self._pretrained.obtain()), ADAPTER)
         except (Unavailable, OSError) as error:

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from repacket.coderead.git import Repository
 from repacket.connect import open_tracker, with_allowed_repos
 from repacket.errors import BadInput, RepacketError
+from repacket.scope_model.pretrained import REPOSITORY, TENSORS, TOKENIZER, Pretrained
 from repacket.settings import SETTINGS_FILE, Environment, Settings, load_environment, load_settings
 from repacket.setup import queue_checks
 from repacket.setup.findings import Finding, skipped
@@ -34,7 +35,7 @@ def examine_setup(flags: Mapping[str, Any]) -> Iterator[Finding]:
         remedy = f"Correct the flag, the variable or {SETTINGS_FILE}."
         yield Finding("settings", "error", str(error), remedy)
         rest = (*queue_checks.CHECKS, "repositories", "token", "labels", "checkout", "stores")
-        yield from skipped("This needs the settings.", *rest)
+        yield from skipped("This needs the settings.", *rest, "model")
         return
     yield Finding("settings", "ok", "They are valid.")
     # Somebody is waiting for the answer.
@@ -56,6 +57,7 @@ def examine_setup(flags: Mapping[str, Any]) -> Iterator[Finding]:
     yield from (_check_store(store, settings) for store in settings.stores)
     if not settings.stores:
         yield from skipped("None is set, so a stall's reporter is asked for its record.", "stores")
+    yield _check_model(settings)
 
 
 def _check_tracker(
@@ -159,6 +161,22 @@ def _check_store(store: str, settings: Settings) -> Finding:
         return Finding("stores", "error", str(error), remedy)
     name = f"The server at {urlsplit(store).hostname}" if "://" in store else store
     return Finding("stores", "ok", f"{name} can be read.")
+
+
+def _check_model(settings: Settings) -> Finding:
+    pretrained = Pretrained.locate(settings.home, settings.scope_model_dir)
+    if pretrained.missing() and pretrained.expected():
+        return Finding("model", "ok", f"{REPOSITORY} (500 MB) is downloaded when first needed.")
+    try:
+        return Finding("model", "ok", f"The scope model's encoder is in {pretrained.obtain()}.")
+    except (RepacketError, OSError) as error:
+        return Finding(
+            "model",
+            "warning",
+            f"Without its encoder, the scope model leaves more criteria unclear: {error}.",
+            f"Set REPACKET_SCOPE_MODEL_DIR to a folder with {TENSORS} and {TOKENIZER} of "
+            f"{REPOSITORY}, or let repacket download them.",
+        )
 
 
 def _same(one: str, other: str, policy: Policy) -> bool:
