@@ -8,7 +8,14 @@ from urllib.parse import unquote
 
 from repacket.coderead.filenames import is_file_name
 from repacket.coderead.layout import Layout
-from repacket.coderead.line_numbers import Lines, attached_lines, loose_lines, table_lines
+from repacket.coderead.line_numbers import (
+    COMMIT,
+    Lines,
+    attached_lines,
+    fence_lines,
+    loose_lines,
+    table_lines,
+)
 
 MAX_PATH = 400
 
@@ -17,13 +24,14 @@ _SEGMENT = r"\[{1,2}[\w.=-]{1,40}\]{1,2}(?=[/\\]|\.\w)|\(\.{0,3}[\w-]{1,40}\)(?=
 # after a slash. In `a.ts/b.ts`, the slash parts two files.
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _NEXT_FILE = r"(?:(?<=\.(?:ts|py|go|rs|rb))|(?<=\.tsx))/(?=[\w-]++\.[a-z]{2,3}\b(?!/))"
-_PATH = rf"(?:[^\W{_CJK}]++|[.@+~$%\\…-]|(?!{_NEXT_FILE})/(?:[\w-]++(?=[./]))?|{_SEGMENT})++"
+_AT = rf"@(?!(?:L\d+|{COMMIT})\b(?![./]\w))"  # but `a.ts@L5` and `a.ts@4f9c2d7` end there
+_PATH = rf"(?:[^\W{_CJK}]++|[.+~$%\\…-]|{_AT}|(?!{_NEXT_FILE})/(?:[\w-]++(?=[./]))?|{_SEGMENT})++"
 _MENTION = re.compile(
     rf"""
       \[[^\[\]\n]{{1,200}}\]\((?=[\w./-]++\#L\d)  # the label of a relative link repeats it
     | (?:\[(?P<label>[^\[\]\n]{{1,200}})\]\()?(?P<url>https?://(?:[^\s<>"'`()|*]++|{_SEGMENT})++)
     | File\ "(?P<frame>[^"\n]{{1,{MAX_PATH}}})"(?=,\ line\ \d)
-    | (?<=`)(?P<spaced>\w[\w-]*+/(?:[\w/-]++\ ){{1,3}}\w[\w/-]*+\.\w++)(?=[`:])
+    | (?<=[`"])(?P<spaced>\w[\w-]*+/(?:[\w/-]++\ ){{1,3}}\w[\w/-]*+\.\w++)(?=[`":])
     | (?:(?:file|webpack|webpack-internal)://(?:/(?=[A-Za-z]:))?)?
       (?P<path>
         (?:[A-Za-z]:(?:\\(?:[\w()-]++(?:\ [\w()-]++){{0,2}}\\)*+|/(?!/)))? {_PATH}
@@ -33,7 +41,7 @@ _MENTION = re.compile(
 )
 _BLOB_URL = re.compile(
     r"https?://(?:raw\.githubusercontent\.com/(?P<raw>[^/]+/[^/]+)"
-    r"|[^/]+/(?P<repo>[^/]+/[^/]+)/(?:-/)?(?:blob|blame|raw))"
+    r"|[^/]+/(?P<repo>[^/]+/[^/]+(?:(?:/[^/]+){1,8}?(?=/-/))?)/(?:-/)?(?:blob|blame|raw))"
     r"/(?:refs/(?:heads|tags)/)?(?P<ref>[^/]+)/(?P<path>[^?#:]+)(?:\?[^#]*)?(?P<lines>[#:].*)?"
 )
 _BROWSER_FRAME = re.compile(
@@ -77,7 +85,7 @@ def find_citations(layout: Layout) -> list[Citation]:
         for mention in mentions
         for start, end in mention.lines
     ]
-    given_lines = set()
+    last_lines = {i: mention.lines[-1][0] for i, mention in enumerate(mentions) if mention.lines}
     for loose in loose_lines(layout):
         index = bisect_right(starts, loose.offset) - 1
         if index >= 0 and loose.offset < mentions[index].stop:
@@ -88,21 +96,17 @@ def find_citations(layout: Layout) -> list[Citation]:
             continue
         else:
             last = mentions[index]
-            numbered = bool(last.lines) or index in given_lines
+            numbered = index in last_lines
             # A document named in passing does not take the lines of the next sentence's code.
             in_passing = not numbered and last.file.path.endswith((".md", ".txt", ".rst"))
             if in_passing and layout.sentence(loose.offset)[0] > last.stop:
                 continue
-            if not loose.continues(layout, last.stop, numbered=numbered):
+            if not loose.continues(layout, last.stop, last_lines.get(index)):
                 continue
-        given_lines.add(index)
+        last_lines[index] = loose.lines[-1][0]
         file = replace(mentions[index].file, offset=loose.offset, source=None)
         found += (replace(file, start=start, end=end) for start, end in loose.lines)
-    found += (
-        mention.file
-        for index, mention in enumerate(mentions)
-        if not mention.lines and index not in given_lines
-    )
+    found += (mention.file for index, mention in enumerate(mentions) if index not in last_lines)
     return sorted(found, key=lambda citation: citation.offset)
 
 
@@ -150,6 +154,7 @@ def _written_path(layout: Layout, found: re.Match[str]) -> _Mention | None:
     if "/" in path:
         path = path.replace("\\_", "_")
     lines, stop = attached_lines(text, stop)
+    lines = lines or fence_lines(layout, offset)
     previous = text[offset - 1 : offset]
     is_call = not lines and text.startswith(("(", "="), stop)
     is_tail = path.startswith(("/", ".", "_", "-")) and previous in ("*", "}", ">", ")", "]", ":")
