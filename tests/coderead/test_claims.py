@@ -80,6 +80,43 @@ HOLDS, FELL, UNKNOWN = "holds", "no_longer_holds", "unchecked"
         ("retry.ts defines `MAX_TRIES`", [HOLDS]),
         ("`legacy` is in old.ts", [FELL]),
         ("`if (x) …` is in llm.ts", [UNKNOWN]),
+        ("`rg -n empty src/run/llm.ts` prints nothing", [FELL]),
+        ("`grep -c empty src/run/step.ts` → 0", [HOLDS]),
+        ("Grepping src/ui/ for `empty` returns 0 results", [HOLDS]),
+        ("I grepped llm.ts for `empty` and it returns nothing", [FELL]),
+        ("Neither step.ts nor llm.ts contains `empty`.", [FELL]),
+        ("Neither step.ts nor view.ts mentions `empty`.", [HOLDS]),
+        ("See step.ts and llm.ts. None of these files contains `empty`.", [FELL]),
+        ("Nothing in src/run/ references `empty`.", [FELL]),
+        ("No file under src/ui/ contains `empty`.", [HOLDS]),
+        ("`empty` is in neither step.ts nor llm.ts", [FELL]),
+        ("view.ts no longer contains `empty`", [HOLDS]),
+        ("view.ts doesn't call `settle`", [HOLDS]),
+        ("llm.ts never calls `empty`", [UNKNOWN]),
+        ("There is no `settle` in step.ts apart from the import", [UNKNOWN]),
+        ("`MAX_TRIES` is only used in retry.ts", [HOLDS]),
+        ("`settle` is only used in step.ts", [UNKNOWN]),
+        ("`routeRuntimeRequest` is defined only in step.ts", [HOLDS]),
+        ("There is no limit: `MAX_TRIES` is in retry.ts", [HOLDS]),
+        ("grep for `reply` in llm.ts shows that the reply is empty", []),
+        ("`settle` is called in both step.ts and llm.ts", [FELL]),
+        ("`settle` is called in step.ts or llm.ts", [HOLDS]),
+        ("grep for `EMPTY` (ignoring case) in llm.ts finds nothing", [FELL]),
+        ("grep for `empty` in step.ts (the loop) and llm.ts (the call): no hits", [FELL]),
+        ("No hits for `empty` in:\n\n- step.ts — the loop\n- llm.ts — the call", [FELL]),
+        ("grep for `empty` in step.ts finds nothing, unlike llm.ts", [UNKNOWN]),
+        ("I grepped view.ts for `reply` (the value from llm.ts) and got no hits", [UNKNOWN]),
+        ("grep for `reply` in the tests for llm.ts finds nothing", [UNKNOWN]),
+        ("grep for `reply` in llm.ts shows no lines that retry", [UNKNOWN]),
+        ("grep for `settle` in step.ts gives at least 1 match", [UNKNOWN]),
+        ("grep for `return.reply` in llm.ts gives 1 match", [UNKNOWN]),
+        ("On the v2 branch, `guard` is in llm.ts", [UNKNOWN]),
+        ("After this patch llm.ts contains `guard`", []),
+        ("## Acceptance criteria\n\n- llm.ts exports `guard`", []),
+        ("**Expected**\n\n`guard` is in llm.ts.\n\nActual:\n\n`call` is in llm.ts.", [HOLDS]),
+        ("Not even llm.ts contains `empty`", []),
+        ("It is not true that `settle` is in step.ts", []),
+        ("The reporter said `empty` is not in llm.ts", []),
         ("grep for `empty` in llm.ts to see", []),
         ("If grep for `empty` in llm.ts finds nothing, close this.", []),
         ("`settle` should be in llm.ts", []),
@@ -91,6 +128,12 @@ HOLDS, FELL, UNKNOWN = "holds", "no_longer_holds", "unchecked"
 )
 def test_verdicts(app, text, expected):
     assert [claim.verdict for claim in claims(app, text)] == expected
+
+
+def test_a_verdict_covers_only_the_words_that_were_checked(app):
+    [claim] = claims(app, "`MAX_TRIES` is defined in retry.ts and is never read.")
+
+    assert (claim.text, claim.verdict) == ("`MAX_TRIES` is defined in retry.ts", HOLDS)
 
 
 def test_a_fallen_claim_shows_where(app):

@@ -58,24 +58,42 @@ def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> C
             raise _CannotCheck("the name is there, but no definition of it was recognised")
         matches, before = _definitions(matches, search), _definitions(before, search)
     shown = tuple(match.place for match in matches[:_SHOWN])
-    if _stands(claim, matches):
+    file_count = len({place.path for _, place, _ in scopes})
+    if _stands(claim, matches, file_count):
+        if claim.exclusive and claim.is_positive:
+            _require_no_other(trees, claim, search, {match.place.path for match in matches})
         return CheckedClaim(claim.text, "holds", _tally(matches), shown)
+    if claim.kind == "unused":
+        raise _CannotCheck("the name is there, but a search cannot tell how it is used")
+    if claim.was_run and len(matches) < claim.count and "." in "".join(search.terms):
+        raise _CannotCheck("its dot may have stood for any character")
     note, aside = _tally(matches), ""
     if {base, *(tree.commit for tree, _, _ in scopes)} != {trees.target}:
         before += _in_folders(trees, trees.at(base), claim.folders, search)
-        if not _stands(claim, before):
+        if not _stands(claim, before, file_count):
             if not claim.was_run and not (claim.is_positive and search.terms[0].isidentifier()):
                 raise _CannotCheck("as we read it, it did not hold when it was written either")
             aside = "; nor did it hold at the commit that was cited"
-    if claim.is_positive:
+    if claim.is_positive and matches:
+        note = "in only some of those files"
+    elif claim.is_positive:
         elsewhere = _definitions(_in_folders(trees, now, ["."], search, strict=False), search)
         shown = tuple(match.place for match in elsewhere[:_SHOWN])
         note = "not there; defined elsewhere" if shown else "not there"
     return CheckedClaim(claim.text, "no_longer_holds", note + aside, shown)
 
 
-def _stands(claim: Claim, matches: list[_Match]) -> bool:
-    return bool(matches) if claim.is_positive else len(matches) == claim.count
+def _require_no_other(trees: Trees, claim: Claim, search: Search, paths: set[str]) -> None:
+    found = _in_folders(trees, trees.at(trees.target), ["."], search)
+    found = _definitions(found, search) if claim.kind == "defined" else found
+    if any(match.place.path not in paths for match in found):
+        raise _CannotCheck("the name is there, and in other files too")
+
+
+def _stands(claim: Claim, matches: list[_Match], file_count: int) -> bool:
+    if not claim.is_positive:
+        return len(matches) == claim.count
+    return len({match.place.path for match in matches}) >= max(claim.in_each * file_count, 1)
 
 
 def _tally(matches: list[_Match]) -> str:
