@@ -20,6 +20,7 @@ from tests.stores.script import (
     THINK,
     TOO_LONG,
     Run,
+    Step,
     deny,
     fail,
     report,
@@ -47,6 +48,7 @@ FAILS = [fail(f"cat {n}.py") for n in range(5)]
 DENIALS = [deny(f"git push {n}") for n in range(3)]
 FIVE = [run(f"cat {n}.py") for n in range(5)]
 LONG = "x" * 5000
+MUTE = Step("reply", thinks=True)
 
 # pattern: (the steps after the prompt, the formats that record it)
 STALLS = {
@@ -62,6 +64,7 @@ STALLS = {
     "retry_cascade": (FAILS, ALL),
     "retry_cascade, with waits between": ([s for each in FAILS for s in (each, SLEEP)], ALL),
     "empty_completion_loop": ([EMPTY, CONTINUE, EMPTY, CONTINUE, EMPTY, CONTINUE], ALL[:-1]),
+    "empty_completion_loop, of thought alone": ([MUTE, CONTINUE] * 3, NOT_T3),
     "empty_reasoning_loop": ([OTHER, *[THINK] * 6], NOT_T3),
     "overflow_loop": ([OTHER, COMPACTION] * 3, ALL),
     "output_length": ([TOO_LONG, CONTINUE], [*OPENCODE, "claude", "pi"]),
@@ -80,7 +83,9 @@ HEALTHY = {
     "two denials": DENIALS[:2],
     "four failures, a success and four more": [*FAILS[:4], OTHER, *FAILS[:4]],
     "two empty replies": [EMPTY, CONTINUE, EMPTY, CONTINUE],
+    "two turns that end in thought alone": [MUTE, CONTINUE] * 2,
     "five turns of thought": [THINK] * 5,
+    "checks that are watched": [run("gh pr checks 7 --watch")] * 6,
     "a long chat": [ANSWER, PROMPT] * 8,
     "compactions with new work between": [s for each in FIVE for s in (each, COMPACTION)],
     "an error that was shown": [OTHER, ERROR, CONTINUE],
@@ -102,6 +107,14 @@ def test_a_session_that_got_out_has_recovered(tmp_path, name, form):
 
     assert (found.state, found.recovered) == ("recovered", (name.partition(",")[0],))
     assert found.burnt.tokens == 0
+
+
+@pytest.mark.parametrize("form", ALL)
+@pytest.mark.parametrize("name", ["doom_loop", "alternating_loop", "overflow_loop"])
+def test_turning_down_a_loop_s_next_call_does_not_clear_it(tmp_path, name, form):
+    found = report(WRITERS[form](tmp_path, [PROMPT, *STALLS[name][0], deny("make test"), ABORT]))
+
+    assert found.patterns == (name,)
 
 
 @pytest.mark.parametrize("form", ALL)
@@ -174,6 +187,27 @@ def test_a_failed_turn_that_restarts_and_replays_its_calls_is_told(tmp_path):
 
     assert (finding.pattern, finding.state) == ("incomplete_stream", "stalled")
     assert (finding.replayed_calls, finding.restarts) == (2, 1)
+
+
+@pytest.mark.parametrize(("again", "replayed"), [([FIVE[1]], 0), (FIVE[1:3], 2), (FIVE[:1], 1)])
+def test_only_a_turn_s_first_or_last_calls_make_a_replay(tmp_path, again, replayed):
+    found = report(transcripts.write_pi(tmp_path, [PROMPT, *FIVE[:3], ERROR, *again, ANSWER]))
+
+    assert sum(finding.replayed_calls for finding in found.findings) == replayed
+    assert found.recovered == ("incomplete_stream",) * bool(replayed)
+
+
+@pytest.mark.parametrize("form", NOT_T3)
+@pytest.mark.parametrize(("tries", "patterns"), [(4, ()), (5, ("retry_cascade",))])
+def test_requests_that_fail_prompt_after_prompt_are_a_cascade(tmp_path, form, tries, patterns):
+    steps = [PROMPT, ANSWER, *[CONTINUE, ERROR] * tries]
+
+    assert report(WRITERS[form](tmp_path, steps)).patterns == patterns
+
+
+@pytest.mark.parametrize("form", [*OPENCODE, "claude", "pi"])
+def test_thought_that_goes_on_with_no_prompt_is_not_an_empty_reply(tmp_path, form):
+    assert report(WRITERS[form](tmp_path, [PROMPT, *[MUTE] * 5, ANSWER])).findings == ()
 
 
 def test_retries_that_never_get_through_are_a_cascade(tmp_path):

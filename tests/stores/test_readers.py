@@ -27,6 +27,7 @@ from tests.stores.script import (
 from tests.stores.transcripts import UUID, claude_lines, codex_lines, pi_lines, write_lines
 
 LOOP = [PROMPT, *[run("make")] * 4]
+POSTED = Step("reply", "The nightly job ran.")
 
 
 @pytest.fixture
@@ -132,6 +133,7 @@ def test_claude_proves_nothing_by_lacking_a_turn_s_end(judged):
         ("Now the docs.", {}, True),
         ("Caveat", {"isMeta": True}, False),
         ("<command-name>", {}, False),
+        ("Unknown skill: tset", {}, False),
     ],
 )
 def test_claude_that_marks_turns_shows_an_unanswered_prompt(judged, last, extra, stalled):
@@ -171,6 +173,15 @@ def test_a_resumed_claude_file_does_not_make_the_earlier_session_look_cut_off(tm
         ("earlier", False),
         (UUID, False),
     ]
+
+
+def test_a_stray_line_of_an_earlier_claude_session_does_not_stand_for_it(tmp_path):
+    stray = claude_lines([ABORT], "earlier", start=START + 100 * STEP)
+    write_lines(tmp_path / "a.jsonl", claude_lines(LOOP, "earlier"))
+    alone = write_lines(tmp_path / "b.jsonl", stray + claude_lines([PROMPT, ANSWER], tag="n"))
+
+    assert report(alone).session == UUID
+    assert [(r.session, r.stalled) for r in reports(tmp_path)] == [("earlier", True), (UUID, False)]
 
 
 def test_codex_proves_nothing_by_lacking_a_turn_s_end_unless_it_marks_turns(judged):
@@ -217,6 +228,33 @@ def test_pi_counts_only_the_branch_that_the_file_ends_on(judged):
     assert (judged(lines).state, judged(lines).tool_calls) == ("healthy", 0)
 
 
+@pytest.mark.parametrize(
+    ("steps", "state"),
+    [
+        ([PROMPT, ANSWER, *[POSTED] * 7], "healthy"),
+        ([PROMPT, ANSWER, PROMPT, POSTED], "healthy"),
+        ([PROMPT, ANSWER, PROMPT, POSTED, PROMPT], "stalled"),
+        ([*LOOP, POSTED], "stalled"),
+    ],
+)
+def test_what_pi_s_host_posted_is_no_reply_of_the_model(judged, steps, state):
+    lines = pi_lines(steps)
+    for line in lines[1:]:
+        if line["message"]["content"] == [{"type": "text", "text": POSTED.text}]:
+            line["message"]["model"] = "delivery-mirror"
+
+    assert judged(lines).state == state
+
+
+def test_a_pi_tool_may_hand_the_turn_back(judged):
+    lines = pi_lines([PROMPT, run("ls")])
+    assert judged(lines).patterns == ("no_terminal_event",)
+
+    lines[-1]["message"]["details"] = {"status": "yielded"}
+
+    assert judged(lines).state == "healthy"
+
+
 def test_pi_version_1_has_no_ids(judged):
     header, *entries = pi_lines(LOOP)
     bare = [{k: v for k, v in entry.items() if k not in ("id", "parentId")} for entry in entries]
@@ -224,13 +262,15 @@ def test_pi_version_1_has_no_ids(judged):
     assert judged([header, *bare]).patterns == ("doom_loop",)
 
 
-@pytest.mark.parametrize("kind", ["proposed_plan", "reasoning"])
-def test_a_t3_turn_with_no_message_is_not_always_empty(tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "state"), [("proposed_plan", "healthy"), ("reasoning", "stalled")]
+)
+def test_a_t3_turn_with_no_message_is_not_always_empty(tmp_path, kind, state):
     path = t3_store.write_v2(tmp_path, [PROMPT, EMPTY] * 3)
     items = [t3_store.item("thread:1", n, START + n * STEP, kind, "completed") for n in (1, 3, 5)]
     t3_store.insert(path, t3_store.V2 + "turn_items", items)
 
-    assert report(path).state == "healthy"
+    assert report(path).state == state
 
 
 def test_t3_edits_whose_content_is_not_kept_are_no_loop(tmp_path):

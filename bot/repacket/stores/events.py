@@ -68,6 +68,7 @@ class Call:
     purpose: Purpose = "work"
     outcome: Outcome = "open"
     result: int = 0  # a hash of the output
+    step: int = 0  # which of its reply's requests to the model made it, from 1; 0 if unrecorded
 
 
 @dataclass(slots=True)
@@ -111,7 +112,7 @@ class Session:
     @cached_property
     def since_work(self) -> set[int]:
         """The identities of the events that no work follows. A reply's own calls do not count."""
-        ids = since_last(self.events, is_work)
+        ids = since_last(self.events, is_way_out)
         if type(last := self.events[-len(ids)]) is Call:
             ids.update(id(e) for e in self.events if type(e) is Reply and e.usage is last.usage)
         return ids
@@ -134,6 +135,11 @@ def is_work(event: Event) -> bool:
     if type(event) is Call:
         return event.outcome not in ("open", "aborted") and event.purpose != "wait"
     return type(event) is Reply and event.is_answer
+
+
+def is_way_out(event: Event) -> bool:
+    """A denial is none: turning down its next call is how a person stops a loop."""
+    return is_work(event) and not (type(event) is Call and event.outcome == "denied")
 
 
 def since_last(items: Sequence[T], counts: Callable[[T], bool]) -> set[int]:

@@ -34,7 +34,11 @@ def _runs_of(session: Session, outcomes: tuple[str, ...], least: int) -> Iterato
 
 def _tries(calls: Sequence[Call]) -> int:
     """Calls sent side by side are one try: the agent had seen none of their results."""
-    return 1 + sum(
-        later.usage is not earlier.usage or later.at >= max(earlier.ended, earlier.at + 1)
-        for earlier, later in pairwise(calls)
-    )
+    return 1 + sum(not _side_by_side(*pair) for pair in pairwise(calls))
+
+
+def _side_by_side(earlier: Call, later: Call) -> bool:
+    if later.usage is not earlier.usage or later.step != earlier.step:
+        return False
+    # Tools run while the reply streams, so one may end before the next of its step begins.
+    return later.step > 0 or later.at < max(earlier.ended, earlier.at + 1)

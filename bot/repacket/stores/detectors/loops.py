@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from repacket.stores.detectors.episode import Episode, episode, runs
-from repacket.stores.events import Call, Compaction, Event, Reply, Session, is_work, since_last
+from repacket.stores.events import Call, Compaction, Event, Reply, Session, is_way_out, since_last
 from repacket.stores.thresholds import Thresholds
 
 
@@ -49,9 +49,9 @@ def overflow_loop(session: Session, limits: Thresholds, now: int) -> Iterator[Ep
     seen: dict[tuple[int, int], Call] = {}
 
     def is_progress(event: Event) -> bool:
-        if isinstance(event, Call) and is_work(event):
+        if isinstance(event, Call) and is_way_out(event):
             return seen.setdefault((event.request, event.result), event) is event
-        return is_work(event)
+        return is_way_out(event)
 
     def belongs(event: Event) -> bool | None:
         if isinstance(event, Compaction):

@@ -1,6 +1,7 @@
 """The model replies, and nothing comes of it."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from repacket.stores.detectors.episode import Episode, episode, runs
 from repacket.stores.events import Event, Prompt, Reply, Session
@@ -11,11 +12,12 @@ _UNFINISHED = ("open", "aborted", "error")
 
 def empty_completion_loop(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
     """A prompt between the empty replies does not end the run."""
+    mute = _mute_turn_ends(session.events)
 
     def belongs(event: Event) -> bool | None:
         if type(event) is not Reply:
             return None
-        if not event.is_blank:
+        if event.said or event.called or (event.thought and id(event) not in mute):
             return False
         if event.ending in _UNFINISHED:
             return None
@@ -24,6 +26,16 @@ def empty_completion_loop(session: Session, limits: Thresholds, now: int) -> Ite
 
     for run in runs(session.events, belongs, limits.empty_completions):
         yield episode(session, "empty_completion_loop", run)
+
+
+def _mute_turn_ends(events: list[Event]) -> set[int]:
+    """The identities of replies that end a turn in thought alone, which shows nobody anything."""
+    return {
+        id(event)
+        for event, following in zip_longest(events, events[1:])
+        if type(event) is Reply and not event.said and event.ending in ("stop", "unrecorded")
+        if type(following) is Prompt or (following is None and event.ending == "stop")
+    }
 
 
 def empty_reasoning_loop(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
@@ -44,12 +56,14 @@ def empty_reasoning_loop(session: Session, limits: Thresholds, now: int) -> Iter
 
 
 def retry_cascade(session: Session, limits: Thresholds, now: int) -> Iterator[Episode]:
-    """The session ends in requests that the agent retried by itself, and that all failed."""
+    """The session ends in requests that all failed, whether the agent or a person retried."""
     failed: list[Event] = []
     for event in reversed(session.events):
         if isinstance(event, Reply) and event.ending == "error":
             failed.append(event)
-        elif failed or not (type(event) is Prompt or (type(event) is Reply and event.is_blank)):
+        elif type(event) is not Prompt and (
+            failed or not (type(event) is Reply and event.is_blank)
+        ):
             break
     if len(failed) >= limits.failures:
         yield Episode("retry_cascade", failed[::-1])

@@ -1,7 +1,8 @@
 """A reply broke off, and nobody was told."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from operator import eq
 
 from repacket.stores.detectors.episode import Episode, runs
 from repacket.stores.detectors.waiting import is_at_work
@@ -54,16 +55,27 @@ def _failed(reply: Reply) -> bool:
 
 def _replayed_calls(turn: list[Event]) -> int:
     """Calls that had run, and that ran again as the first thing after a break."""
-    in_turn: set[int] = set()
+    requests: list[int] = []
+    breaks: set[int] = set()  # how many calls had run by each
     in_reply: set[int] = set()
-    replayed, failed, replaying, restarted = 0, False, False, False
+    replayed, failed, restarted = 0, False, False
     for event in turn:
         if isinstance(event, Reply):
-            replaying, failed, restarted = replaying or failed, _failed(event), event.restarts > 0
-            in_reply = set()
+            if failed:
+                breaks.add(len(requests))
+            failed, restarted, in_reply = _failed(event), event.restarts > 0, set()
         elif isinstance(event, Call) and is_work(event):
-            replaying = replaying and event.request in in_turn
-            replayed += replaying or (restarted and event.request in in_reply)
-            in_turn.add(event.request)
+            replayed += restarted and event.request in in_reply
+            requests.append(event.request)
             in_reply.add(event.request)
-    return replayed
+    stretches = pairwise([*sorted(breaks), len(requests)])
+    return replayed + sum(_replay(requests[:at], requests[at:end]) for at, end in stretches)
+
+
+def _replay(before: list[int], after: list[int]) -> int:
+    """A replay starts the turn again, or repeats its last calls. Any other repeat is just work."""
+    from_start = sum(takewhile(bool, map(eq, before, after)))
+    lengths = range(min(len(before), len(after)), from_start, -1)
+    return next(
+        (n for n in lengths if before[-n] == after[0] and before[-n:] == after[:n]), from_start
+    )

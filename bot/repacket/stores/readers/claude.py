@@ -17,7 +17,11 @@ _ENDINGS: dict[str, Ending] = {
     "refusal": "error",
 }
 _INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-_NO_PROMPT = ("<command-", "<local-command-", "<bash-", "<task-notification", "<system-reminder")
+_NO_PROMPT = (
+    *("<command-", "<local-command-", "<bash-", "<task-notification", "<system-reminder"),
+    # What it says of a mistyped command is filed as the person's, and goes to no model.
+    *("Unknown skill: ", "Unknown command: ", "Unknown slash command: ", "Commands are in the"),
+)
 # An empty reply gets no line. This note to the model is its only trace.
 _AFTER_EMPTY_REPLY = "[Your previous response had no visible output"
 
@@ -49,7 +53,9 @@ def read(lines: Lines) -> Iterator[Session]:
 
     lines.feed(read_line)
     for thread in threads.values():
-        yield lines.with_damage(thread.finish())
+        # A session begun from a plan opens with one line of the session that made the plan.
+        if len(threads) == 1 or not thread.holds_only_aborts():
+            yield lines.with_damage(thread.finish())
 
 
 class _Thread(Transcript):
@@ -71,6 +77,9 @@ class _Thread(Transcript):
             self.compaction(id, at, manual=trigger == "manual")
         elif record.get("subtype") == "api_error":
             self.reply(id, at, "error")
+
+    def holds_only_aborts(self) -> bool:
+        return all(type(e) is Reply and e.ending == "aborted" for e in self.session.events)
 
     def finish(self) -> Session:
         events, ended = self.session.events, self._events_at_turn_end

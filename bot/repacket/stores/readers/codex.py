@@ -14,14 +14,19 @@ from repacket.stores.readers.transcript import Transcript
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 _HOSTED_CALLS = ("web_search_call", "image_generation_call")  # these get no output item
 _NO_PROMPT = re.compile(r"\s*(?:<[a-z_ ]+>|# AGENTS\.md instructions)")
-# The head of a command's output, all of which but the exit code changes from run to run.
+# The head of a command's output, in which only the exit code tells how it went.
 _HEAD = re.compile(
+    r"(?:Command: (?s:.*?)\n(?=Chunk ID: |Wall time: ))?"
     r"(?:(?:Chunk ID|Wall time|Original token count|Total output lines)\b.*\n"
     r"|(?:Exit code:|Process exited with code) (?P<code>-?\d+)\n?|Script completed\n)+"
 )
+# The same head, where a script of code mode prints a command's whole result.
+_SCRIPTED_HEAD = re.compile(
+    r'\{"chunk_id":"\w+","wall_time_seconds":[\d.e-]+(?:,"exit_code":(?P<code>-?\d+))?'
+)
 _FAILURE = re.compile(
     r"(?:\w+ ){0,3}(?:failed|error|rejected|aborted)\b|unsupported (?:custom tool )?call"
-    r"|unable to |command timed out",
+    r"|unable to |command timed out|approval policy is ",
     re.IGNORECASE,
 )
 
@@ -164,6 +169,9 @@ def _result(output: Any) -> tuple[Outcome, Any]:
     text, code = text_of(output), None
     if head := _HEAD.match(text):
         text, code = text[head.end() :], head["code"] and int(head["code"])
+        if head[0].startswith("Script") and (codes := _SCRIPTED_HEAD.findall(text)):
+            text = _SCRIPTED_HEAD.sub(r"\g<code>", text)
+            code = all(each not in ("", "0") for each in codes)
     elif text.startswith("{") and '"exit_code"' in text:
         with suppress(ValueError, LookupError, TypeError):
             wrapped = parse(text)

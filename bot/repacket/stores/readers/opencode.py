@@ -7,6 +7,7 @@ from repacket.stores.events import (
     Call,
     Compaction,
     Ending,
+    Outcome,
     Prompt,
     Reply,
     Session,
@@ -104,16 +105,18 @@ class Messages:
         at, completed = int(info["time"]["created"]), info["time"].get("completed")
         usage = _usage(info, info.get("providerID"), info.get("modelID"))
         reply = Reply(id, at, int(completed or at), usage, "open", prompt=info.get("parentID"))
-        calls, finish, unfinished_steps = [], info.get("finish"), 0
+        calls, finish, steps, unfinished_steps = [], info.get("finish"), 0, 0
         for part_id, part in parts:
             kind = part["type"]
             if kind == "step-start":
+                steps += 1
                 unfinished_steps += 1
             elif kind == "step-finish":
                 unfinished_steps -= 1
                 finish = info.get("finish") or part.get("reason")
             elif kind == "tool":
-                calls.append(self._call(part_id, part, reply))
+                calls.append(call := self._call(part_id, part, reply))
+                call.step = steps
             elif kind == "text":
                 reply.said = reply.said or bool(part["text"].strip())
             elif kind == "reasoning":
@@ -144,12 +147,24 @@ class Messages:
         if state["status"] == "completed":
             # A call with bad arguments is handed to the tool "invalid", which always succeeds.
             failed = metadata.get("exit") or call.tool == "invalid"
-            self._results.finish(call, end, "failed" if failed else "ok", state.get("output"))
+            output = state.get("output")
+            outcome: Outcome = "failed" if failed else "ok"
+            if type(output) is str and output.endswith("_metadata>"):
+                outcome = _killed_outcome(output) or outcome
+            self._results.finish(call, end, outcome, output)
         elif state["status"] == "error":
             words = str(state.get("error"))
             outcome = "aborted" if metadata.get("interrupted") else error_outcome(words)
             self._results.finish(call, end, outcome, words)
         return call
+
+
+def _killed_outcome(output: str) -> Outcome | None:
+    """A command that was killed is `completed` too. Only a note after its output says so."""
+    note = output[:-1].rpartition("_metadata>")[2]
+    if "User aborted the command" in note:
+        return "aborted"
+    return "failed" if "terminated command after exceeding timeout" in note else None
 
 
 def _ending(info: Record, reply: Reply, finish: str | None, step_unfinished: bool) -> Ending:

@@ -19,7 +19,8 @@ def add_row(messages: Messages, id: str, kind: str, data: Record) -> None:
             aborted = error.get("type") in _ABORTS or "interrupted" in str(error.get("message"))
             info["error"] = {"name": "MessageAbortedError" if aborted else "APIError"}
         parts = [(part.get("id", id), _part(part)) for part in data["content"]]
-        messages.add(id, data | info, parts)
+        one_step = [(id, {"type": "step-start"}), *parts, (id, {"type": "step-finish"})]
+        messages.add(id, data | info, one_step)
 
 
 def _part(part: Record) -> Record:

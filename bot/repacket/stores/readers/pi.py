@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from repacket.stores.events import Ending, Session, Usage, awaits_reply
+from repacket.stores.events import Ending, Outcome, Prompt, Session, Usage, awaits_reply
 from repacket.stores.readers.calls import error_outcome
 from repacket.stores.readers.lines import Lines
 from repacket.stores.readers.records import Record, millis, text_of, tokens
@@ -15,6 +15,8 @@ _ENDINGS: dict[str, Ending] = {
     "error": "error",
     "aborted": "aborted",
 }
+# Hosts of Pi, such as OpenClaw, log what they post to a chat as replies from these "models".
+_NO_MODELS = ("delivery-mirror", "gateway-injected")
 
 
 def recognises(record: Record) -> bool:
@@ -28,7 +30,7 @@ def read(lines: Lines) -> Iterator[Session]:
         entries = _Entries(abandoned)
         lines.feed(entries.add)
     session = lines.with_damage(entries.session)
-    session.turn_open = awaits_reply(session.events)
+    session.turn_open = awaits_reply(session.events) and not entries.handed_back
     yield session
 
 
@@ -45,6 +47,7 @@ class _Entries(Transcript):
     def __init__(self, abandoned: set[str] | None = None) -> None:
         super().__init__(Session("", "pi"))
         self.parents: dict[str, str | None] = {}  # empty in version 1, which has no tree
+        self.handed_back = False  # the last turn ended with no reply to say so
         self._abandoned = abandoned or set()
 
     def add(self, line: str, entry: Record) -> None:
@@ -64,14 +67,26 @@ class _Entries(Transcript):
             self.prompt(id, millis(entry["timestamp"]), by_person=False)
 
     def _add_message(self, id: str, at: int, message: Record) -> None:
-        if message["role"] == "assistant":
+        if message["role"] == "toolResult":
+            self._add_result(at, message)
+        elif message.get("model") in _NO_MODELS:
+            self.handed_back |= isinstance(self.last, Prompt)  # the host answered it
+        elif message["role"] == "assistant":
+            self.handed_back = False
             self._add_reply(id, at, message)
-        elif message["role"] == "toolResult":
-            content = message.get("content")
-            outcome = error_outcome(text_of(content)) if message.get("isError") else "ok"
-            self.result(message["toolCallId"], at, outcome, content)
         else:
+            self.handed_back &= message["role"] != "user"
             self.prompt(id, at, by_person=message["role"] == "user")
+
+    def _add_result(self, at: int, message: Record) -> None:
+        # A host's or an extension's tool may tell how it went only in its details.
+        content, details = message.get("content"), message.get("details")
+        details = details if isinstance(details, dict) else {}
+        outcome: Outcome = "failed" if details.get("exitCode") else "ok"
+        if message.get("isError") or details.get("status") == "error":
+            outcome = error_outcome(text_of(content))
+        self.result(message["toolCallId"], at, outcome, content)
+        self.handed_back |= details.get("status") == "yielded"
 
     def _add_reply(self, id: str, at: int, message: Record) -> None:
         counts = message.get("usage") or {}

@@ -32,6 +32,7 @@ class Transcript:
         if reply.ending == "unrecorded":
             reply.ending = "continues"
         call = self._unanswered[id] = start_call(id, at, reply.usage, tool, arguments)
+        call.step = 1
         self.session.events.append(call)
         return call
 

@@ -53,4 +53,6 @@ def _purpose(words: list[str]) -> Purpose | None:
         return command_purpose(words[-1])
     if program.startswith("python") and "-c" in words and _SCRIPTED_SLEEP.search(words[-1]):
         return "poll"
+    if words[:3] == ["gh", "pr", "checks"] and "--watch" in words:
+        return "poll"
     return "poll" if any(words[: len(watcher)] == watcher for watcher in _WATCHERS) else "work"
