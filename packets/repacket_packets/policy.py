@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from repacket_packets.plan import Answer
+from repacket_packets.sensitive import STOP_RULES
 
 _Renames = tuple[tuple[str, str], ...]
 
@@ -76,32 +77,22 @@ class Policy(_Table):
     labels: Labels = Labels()
     hard_stops: tuple[str, ...] = ("held", "user/owned", "do-not-auto-edit", "do-not-merge")
     # These three match a whole label, or its last part, as in `status/needs-repro`.
-    confirmed_labels: tuple[str, ...] = ("confirmed", "reproduced")
+    confirmed_labels: tuple[str, ...] = ("confirmed", "reproduced", "confirmed-bug")
     unconfirmed_labels: tuple[str, ...] = (
         *("unconfirmed", "needs-repro", "needs-reproduction", "needs-info", "needs-more-info"),
-        *("cannot-reproduce", "invalid", "wontfix"),
+        *("needs-information", "needs-more-information", "more-info-needed", "info-needed"),
+        *("needs-confirmation", "not-confirmed", "awaiting-response", "waiting-for-response"),
+        *("cannot-reproduce", "cant-reproduce", "can't-reproduce", "not-reproducible"),
+        *("unable-to-reproduce", "works-for-me", "invalid", "not-a-bug", "by-design"),
+        *("as-designed", "works-as-intended", "working-as-intended", "duplicate"),
+        *("wontfix", "wont-fix", "won't-fix", "not-planned", "needs-decision", "on-hold"),
     )
     blocker_labels: tuple[str, ...] = (
         *("blocked", "blocked-upstream", "upstream", "needs-decision", "needs-info"),
         *("needs-repro", "on-hold", "waiting"),
     )
     # A subject, and a regular expression that finds it in any letter case.
-    stop_rules: dict[str, str] = {
-        "approval or permission routing": (
-            r"\b(?:permissions?|approvals?|auto-?approv\w+|access control|rbac|acls?)\b"
-        ),
-        "secrets": (
-            r"\b(?:secrets?|credentials?|passwords?|passphrases?|key ?(?:chain|ring)s?"
-            r"|(?:api|ssh|private|signing|access|encryption|service.role)[ _-]?keys?"
-            r"|(?:access|auth|api|bearer|refresh|oauth|github|personal)[ _-]tokens?"
-            r"|token (?:refresh|rotation|leak)\w*)\b"
-        ),
-        "security": (
-            r"\b(?:security|vulnerab\w+|cve-\d+|ghsa-\w+|exploit\w*|xss|csrf|ssrf|rce"
-            r"|(?:sql|command|shell|prompt|code) injection|path traversal|privilege\w*"
-            r"|sandbox escape|o?auth[nz]?|(?:un)?authenticat\w+|(?:un)?authori[sz]\w+)\b"
-        ),
-    }
+    stop_rules: dict[str, str] = STOP_RULES
     max_chain: PositiveInt = 3  # repairs in a row of one piece of work
     claim_minutes: PositiveInt = 30  # how long a claim made by comment is live
 

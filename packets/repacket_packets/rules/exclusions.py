@@ -1,6 +1,7 @@
 """`scope_conflict`: `scope.exclude` forbids what the packet demands."""
 
 import re
+from collections.abc import Callable
 
 from repacket_packets.rules.review import OR_TRIAGE, REFILE, Review
 from repacket_packets.scope import ScopeVerdict, forbids_code_change
@@ -9,11 +10,22 @@ from repacket_packets.values import at, quoted, texts
 STANDARD_EXCLUSION = "Work beyond the acceptance criteria"
 
 _BANS_TESTS = re.compile(
-    r"(?:(?:no|any|all|adding|writing|add|write|do not|don't|new|regression|automated) ){0,4}tests"
+    r"(?:(?:no|any|all|adding|writing|add|write|do not|don't|new|regression|automated)"
+    r"(?: (?:or|and) (?:chang|modify|edit|updat)\w*)? ){0,4}tests?"
+    r"(?: (?:changes|additions|(?:or|and) \w+))?"
 )
-_ADDS_TESTS = re.compile(r"\A\W*(?:add|write)\b.{0,40}\btests?\b", re.IGNORECASE)
+_ADDS_TESTS = re.compile(
+    r"\A\W*(?:(?:add|write)\b.{0,40}\btests?|(?:an? )?(?:new|regression) tests?)\b", re.IGNORECASE
+)
 _NEGATIVE = re.compile(r"\W*(?:no|not|never|do not|don't|nothing|without)\b")
 _BAN = re.compile(r"\A(?:do not|don't|never) ")
+_VERB = r"(add|remov|delet|renam|replac|upgrad|bump|rewrit|chang|updat|modify|edit|rais|fix)"
+_ACT = re.compile(rf"{_VERB}(?:e|ing)? (?:an? |the |any )?(.+)")
+_THEN = re.compile(r"$|,| (?:to|in|for|around|on|from|so|that|when|with|and)\b")
+_BANS_PATH = re.compile(
+    r"(?:(?:no|any|all|code|changes?|edits?|modifications?|(?:chang|edit|modify|touch)(?:e|ing)?"
+    r"|anything|files|to|in|under|inside) ){0,5}`?([\w.-]+(?:/[\w.-]+)+|[\w-]+(?=/))[/*`]{0,4}"
+)
 
 
 def _conflicts(review: Review, verdict: ScopeVerdict) -> dict[str, str]:
@@ -26,14 +38,33 @@ def _conflicts(review: Review, verdict: ScopeVerdict) -> dict[str, str]:
         words = exclusion.lower().rstrip(". ")
         if forbids_code_change(exclusion):
             demand = next(iter(verdict.quotes or demands), None)
-        elif words.endswith("tests") and _BANS_TESTS.fullmatch(words):
+        elif _BANS_TESTS.fullmatch(words):
             demand = next(filter(_ADDS_TESTS.search, demands), None)
+        elif (words := _BAN.sub("", words)) in alike:
+            demand = None if _NEGATIVE.match(words) else alike[words]
+        elif banned := _banned_act(words):
+            demand = next((alike[text] for text in alike if banned(text)), None)
         else:
-            words = _BAN.sub("", words)
-            demand = alike[words] if words in alike and not _NEGATIVE.match(words) else None
+            continue
         if demand:
             found[exclusion] = demand
     return found
+
+
+def _banned_act(exclusion: str) -> Callable[[str], bool] | None:
+    """A test for the demands that change an excluded path, or do the very thing excluded."""
+    if path := _BANS_PATH.fullmatch(exclusion):
+        place = re.compile(rf"(?:^{_VERB}e?| in| to) `?{re.escape(path[1])}(?![\w-]|\.\w)")
+        return lambda demand: bool(_ACT.match(demand) and place.search(demand))
+    if banned := _ACT.fullmatch(exclusion):
+        verb, thing = banned.groups()
+        return lambda demand: bool(
+            (act := _ACT.match(demand))
+            and act[1] == verb
+            and act[2].startswith(thing)
+            and _THEN.match(act[2], len(thing))
+        )
+    return None
 
 
 def ask_if_excluded(review: Review, verdict: ScopeVerdict) -> bool:

@@ -2,15 +2,26 @@
 
 import re
 
+from repacket_packets.rules.clauses import any_of, gap, lead_in, plain, unnegated
 from repacket_packets.rules.memory import without_our_evidence
 from repacket_packets.rules.review import Review
 from repacket_packets.values import quoted, texts
 
-_TOO_LARGE = re.compile(
-    r"\btoo (?:large|big|broad|much)\b|\bre-?scop|\beffort/x?l\b|\bneeds? (?:slicing|splitting)"
-    r"|\b(?:split|sliced?) (?:it|up|into)\b|\b(?:exceeds?|fit) (?:\w+ ){0,4}?timebox\b",
-    re.IGNORECASE,
+_TOO_LARGE = any_of(
+    r"too (?:large|big|broad|much|wide|ambitious)|re-?scop\w*|effort/x?l|(?:an|is) epic|oversized",
+    r"needs? (?:slicing|splitting|decompos\w+)",
+    r"(?:split|sliced?|break|broken) (?:it|this|up|down|into)",
+    r"be (?:split|sliced|decomposed)|multi-?(?:day|week|pr)|(?:days|weeks|hours) of work",
+    rf"(?:exceeds?|beyond|overruns?) {gap(4)}(?:timebox|budget)",
+    rf"not {gap(2)}(?:fit|done|finish\w*|complet\w+) {gap(4)}(?:timebox|minutes|one \w+)",
+    r"more than (?:one|a|a single) (?:pr|pull request|task|small.fix|slice)|(?:bigger|larger) than",
+    r"(?:several|multiple|two|three|four|five|six|\d+) (?:separate |unrelated |independent )?"
+    r"(?:prs|pull requests|slices|features|requests|(?:hours|days|weeks)(?! ago| old))",
+    r"(?:nowhere near|more than|well over) \d+ minutes",
+    r"not a small.(?:fix|change)",
+    r"(?:whole|full|entire|large) (?:feature|subsystem|rewrite|redesign)",
 )
+_NOT_THE_WORK = any_of(r"file|fixture|payload|logs?|output|image|download|attachment|dump|timeout")
 _CITATION = re.compile(r"(?<![\w./-])[\w./-]{1,300}\.\w{1,10}:\d+")
 
 
@@ -47,11 +58,16 @@ def check_citations(review: Review) -> None:
         )
 
 
+def _blames_size(blocker: str) -> bool:
+    claims = unnegated(_TOO_LARGE, plain(blocker).replace(". ", ", ").replace(";", ","))
+    return any(not _NOT_THE_WORK.search(lead_in(claim)) for claim in claims)
+
+
 def explain_block(review: Review) -> None:
     """For a task that is blocked for its packet, in which no other rule finds a fault."""
     words = review.task.blocker
     said = f"The blocker reads: {quoted(words, 300)}" if words else "No reason was recorded."
-    if review.retypable and _TOO_LARGE.search(words[:2000]):
+    if review.retypable and _blames_size(words[:2000]):
         kind, reason = "too_large", "Size alone is no defect: a worker can cut its own slice."
         review.note(kind, f"Blocked for the size of the work. {said}")
     else:

@@ -34,6 +34,30 @@ _NAMES_ANY_CHANGE = re.compile(
     rf"(?:(?:,| or| and|, or) (?:{_ANY_CHANGE}|{_CHANGING_ANYTHING}|(?:new )?tests))*{_HERE}"
 )
 _EXCEPTIONS = words_of("except outside beyond unless other besides apart but")
+_CHANGES = words_of("""
+    change changes changing modify modifying modification modifications edit edits editing alter
+    altering touch touching write writing fix fixes fixing patch patches patching implement
+    implementing implementation remediation remediating repair repairs repairing commit commits
+    committing push pushing pr prs pull coding
+""")
+_OF_ANYTHING = words_of("""
+    a an the any all no not do don't never make making open opening apply applying submitting
+    attempting creating to of in on at or and it this that anything kind sort whatsoever actual
+    actually itself yet now for here task work source production product application tracked
+    code codebase repo repository file files tree working bug issue problem defect request requests
+    branch branches proposed solution runtime behaviour behavior
+    is are be may must allowed permitted please
+""")
+_LOOKING = r"(?:investigat\w+|triage|research|analysis|diagnos\w+|findings|report\w*|reading)"
+_JUST_LOOK = re.compile(
+    rf"(?:(?:anything|everything|any work|work) (?:beyond|other than|but|except|besides|past)"
+    rf" (?:the |an? )?{_LOOKING}(?: (?:and|or) .*)?"
+    rf"|(?:this (?:task )?is (?:an? )?)?(?:read.only(?: {_LOOKING}| task| pass)?"
+    rf"|{_LOOKING}[ -]only)"
+    r"|leave the (?:code|codebase|source|repo|repository) (?:alone|untouched|unchanged|as.is))"
+)
+_REMARK = re.compile(r"[;:()]|\. | [-–—] ")
+_ALSO_TESTS = re.compile(r"(?:,| or| and) (?:new )?(?:tests?|docs|config\w*)\b")
 _SAYS_NO_MORE = re.compile(rf"(?:\W*{_ONLY_LOOKING})?\W*")
 
 
@@ -45,8 +69,22 @@ def forbids_code_change(text: str) -> bool:
 @lru_cache(maxsize=512)  # feeders repeat their exclusions
 def _forbids(text: str) -> bool:
     folded = fold(text)
-    named = _BANS_CHANGE.match(folded) or _NAMES_ANY_CHANGE.match(folded)
+    parts = [part.strip() for part in _REMARK.split(folded)]
+    if _JUST_LOOK.fullmatch(parts[0]):
+        return True
+    if folded.startswith(("merg", "do not merge", "don't merge")):
+        return False  # the change may be made, and somebody else lands it
+    named = (
+        _BANS_CHANGE.match(folded) or _NAMES_ANY_CHANGE.match(folded) or _names_no_part(parts[0])
+    )
     return bool(named) and _EXCEPTIONS.isdisjoint(words_of(folded))
+
+
+def _names_no_part(folded: str) -> bool:
+    """It speaks of changing, and has no word that could pick out one part of the code."""
+    words = words_of(_ALSO_TESTS.sub("", folded))
+    rest = words - _OF_ANYTHING
+    return bool(rest) and rest <= _CHANGES
 
 
 def opens_with_ban(folded: str) -> bool:

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.packets.situations import issue, review, said
+from repacket_packets.policy import Policy
+from tests.packets.situations import NOW, issue, review, said
 from tests.support.packets import mistyped, packet
 
 
@@ -162,3 +163,64 @@ def test_a_passing_mention_stops_nothing(given, about):
 
 def test_a_fix_that_its_feeder_filed_is_not_second_guessed():
     assert review(packet(problem="The password is logged.")).action == "keep"
+
+
+UNLISTED_OBJECTION = "The importer is innocent; the proxy cuts the file short."
+NOTE = "<!-- agent-note:v1 state=done task=3 -->\n"
+
+
+def read_at(stamp):
+    return mistyped(issue={"number": 7, "state_checked_at": stamp})
+
+
+def test_a_reply_that_the_rules_cannot_read_is_quoted_to_a_person():
+    about = issue(comments=said(UNLISTED_OBJECTION))
+
+    plan = review(mistyped(), about)
+
+    assert plan.action == "escalate"
+    assert '"The importer is innocent;"' in plan.reason
+    assert review(mistyped(), about, answer="implementation").action == "requeue"
+
+
+@pytest.mark.parametrize("later", ["Confirmed.", "Go ahead.", f"{NOTE}Reproduced on main."])
+def test_a_later_confirmation_answers_such_a_reply(later):
+    assert review(mistyped(), issue(comments=said(UNLISTED_OBJECTION, later))).action == "requeue"
+
+
+@pytest.mark.parametrize(
+    ("stamp", "action"),
+    [
+        ("2026-03-04T13:00:00Z", "requeue"),
+        ("2026-03-04T13:00:00", "requeue"),
+        ("2026-03-04T11:00:00Z", "escalate"),
+        ("this morning", "escalate"),
+    ],
+)
+def test_so_does_a_packet_whose_feeder_had_seen_it(stamp, action):
+    about = issue(comments=said(UNLISTED_OBJECTION, created_at=NOW))
+
+    assert review(read_at(stamp), about).action == action
+
+
+def test_a_plain_objection_stands_however_old():
+    about = issue(comments=said("Works for me.", created_at=NOW))
+
+    assert review(read_at("2026-03-05T00:00:00Z"), about).action == "escalate"
+
+
+@pytest.mark.parametrize(
+    ("later", "action"),
+    [("Confirmed.", "escalate"), (f"{NOTE}Go ahead.", "escalate"), ("Go ahead.", "requeue")],
+)
+def test_only_a_persons_leave_lifts_a_hold(later, action):
+    about = issue(comments=said("Hold off on this for now.", later))
+
+    assert review(mistyped(), about).action == action
+
+
+def test_a_fleets_own_stop_rule_has_no_look_alikes():
+    given = mistyped(problem="The token count is wrong.")
+
+    assert review(given).action == "requeue"
+    assert review(given, policy=Policy(stop_rules={"billing": r"\btoken\b"})).action == "escalate"
