@@ -63,6 +63,24 @@ def test_the_encoder_goes_by_what_a_criterion_is_about(full, scope, criteria):
     assert full.name == "roberta-base+ngrams"
 
 
+@pytest.mark.parametrize(
+    "criterion",
+    [
+        "Fix forward or roll back: pick one for the migration and justify it",
+        "Reject or accept the feature request for a new CLI flag, with reasons",
+        "Delete the duplicate bug and link the original",
+    ],
+)
+def test_one_verb_that_only_sounds_like_a_change_demands_none(shipped, criterion):
+    assert not judge_scope([criterion], model=shipped).explicit
+
+
+def test_a_lone_plain_demand_that_the_model_believes_stands(shipped):
+    verdict = judge_scope(["Add a timeout to the webhook client"], model=shipped)
+
+    assert (verdict.scope, verdict.explicit) == ("implementation", True)
+
+
 def test_the_encoder_reads_every_one_of_many_odd_criteria(full):
     criteria = ["<s> </s> <mask>", "half a pair \ud83d", "", "x1 " * 330, *["Wombats noted"] * 30]
 

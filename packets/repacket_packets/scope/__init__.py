@@ -5,6 +5,6 @@ from repacket_packets.scope.judge import ScopeVerdict, judge_scope
 from repacket_packets.scope.roles import ScopeModel
 
 # Reviews are keyed on this, so it changes whenever the rules or the shipped weights do.
-VERSION = "3"
+VERSION = "4"
 
 __all__ = ["VERSION", "ScopeModel", "ScopeVerdict", "forbids_code_change", "judge_scope"]

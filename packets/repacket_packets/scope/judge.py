@@ -13,6 +13,8 @@ from repacket_packets.scope.roles import (
     Role,
     ScopeModel,
     likely_scope,
+    opposite_odds,
+    scope_odds,
 )
 from repacket_packets.scope.wording import Wording, read_wording
 from repacket_packets.scope.words import MAX_CHARS, bare
@@ -21,6 +23,7 @@ from repacket_packets.scope.words import MAX_CHARS, bare
 MAX_CRITERIA = 40
 MAX_TOTAL_CHARS = 8000
 
+_MOST_DOUBT = 0.2
 _LIST_ITEM = re.compile(r"\n(?=[ \t]{0,16}(?:[-*+•]|\d{1,3}[.)]|\[[ xX]\])\s)")
 _SIDES: dict[Scope, tuple[frozenset[Role], ...]] = {
     "implementation": (CHANGING,),
@@ -52,7 +55,8 @@ def judge_scope(
         return ScopeVerdict("unclear")
     wordings = [read_wording(text) for text in criteria]
     others = [*tests, *include]
-    if scope := _plain_scope(wordings):
+    scope = _plain_scope(wordings)
+    if scope and not (model and len(criteria) == 1 and _objects(model, criteria[0], scope)):
         explicit = _is_explicit(scope, wordings, others)
         return ScopeVerdict(scope, _plain_quotes(criteria, wordings, scope), explicit)
     if model is None:
@@ -96,6 +100,11 @@ def _plain_scope(wordings: Sequence[Wording]) -> Scope | None:
     # One behavioural verb in a lone sentence is too little to go by.
     enough = Role.CHANGE in demands or len(wordings) > 1
     return "implementation" if enough and ANSWERING.isdisjoint(demands) else None
+
+
+def _objects(model: ScopeModel, criterion: str, scope: Scope) -> bool:
+    """A lone criterion's verb has nothing to bear it out: "Fix forward or roll back: pick one"."""
+    return opposite_odds(scope, scope_odds(model.read([bare(criterion)]).fits)) > _MOST_DOUBT
 
 
 def _plain_quotes(

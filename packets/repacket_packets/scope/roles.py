@@ -99,8 +99,12 @@ def likely_scope(reading: Reading) -> Scope:
     """The scope that the reading makes likely, or unclear."""
     odds = scope_odds(reading.fits)
     scope = max(odds, key=odds.__getitem__)
-    risk = odds[_OPPOSITE[scope]] if scope in _OPPOSITE else 0.0
+    risk = opposite_odds(scope, odds)
     return scope if odds[scope] >= _MIN_ODDS and risk <= reading.max_risk else "unclear"
+
+
+def opposite_odds(scope: Scope, odds: Mapping[Scope, float]) -> float:
+    return odds[_OPPOSITE[scope]] if scope in _OPPOSITE else 0.0
 
 
 def scope_odds(fits: Sequence[Fit]) -> dict[Scope, float]:

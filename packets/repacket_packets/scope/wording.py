@@ -29,6 +29,9 @@ _MAY_ORDER_CHANGE = re.compile(
     r"(?:make|build|create|change|correct|repair|update|ship|deploy|ensure|stop|switch|set|use"
     r"|return|show|skip|drop|guard|move|disable|enable|revert|cache|retry|store|wrap|pin) \S"
 )
+_TENDS_THE_TICKET = re.compile(
+    r"\b(?:to|on|from) the bug\b|^(?:delete|rename|convert|reject|move|update) the (?:\w+ )?bug\b"
+)
 _ASKS_FOR_TESTS = re.compile(
     rf"(?:add|write) {_TESTS}\b"
     rf"|{_TESTS} (?:covers?|drives?|asserts?|exercises?|fails before|(?:is |are )?added)\b"
@@ -105,6 +108,8 @@ def _read(text: str) -> Wording:
 
 
 def _read_change(folded: str, words: frozenset[str]) -> Wording:
+    if "bug" in words and _TENDS_THE_TICKET.search(folded):
+        return _UNKNOWN
     if _ASKS_FOR_TESTS.match(folded):
         return Wording(Role.CHANGE, plain=True)
     if _ORDERS_CHANGE.match(folded):

@@ -57,8 +57,16 @@ def test_a_hesitant_model_gives_no_verdict():
 def test_a_plain_case_never_reaches_the_model():
     model = Told(Role.REPORT)
 
-    assert judge_scope([CHANGE], model=model).scope == "implementation"
+    assert judge_scope([CHANGE, "Add a regression test"], model=model).scope == "implementation"
     assert model.asked == []
+
+
+@pytest.mark.parametrize(
+    ("role", "scope"),
+    [(Role.CHANGE, "implementation"), (Role.VAGUE, "implementation"), (Role.REPORT, "unclear")],
+)
+def test_a_lone_plain_criterion_stands_unless_the_model_reads_the_opposite(role, scope):
+    assert judge_scope([CHANGE], model=Told(role)).scope == scope
 
 
 def test_the_model_cannot_overrule_a_plain_demand():
