@@ -13,7 +13,7 @@ _CHECK_FAILS = (
 )
 _OUTSIDER = (
     r"(?:anonymous|(?:logged|signed).out|non.(?:admin|member|owner)s?|guests?|viewers?|anyone"
-    r"|(?:any|ordinary|regular|read.only|removed|deactivated|disabled|suspended|banned)"
+    r"|(?:any|ordinary|regular|read.only|removed|former|deactivated|disabled|suspended|banned)"
     r" (?:user|member|account|visitor|employee|collaborator)s?)"
 )
 
@@ -24,6 +24,7 @@ _ROUTING = _any(
     r"allow.(?:once|always)",
     r"(?:allow|approve|accept)\W?(?:/| or | and )\W?(?:deny|reject)",
     r"(?:['’]s|pending|unanswered|orphan\w*) asks?|asks? (?:is|are|never|from)",
+    r"(?:before|without) (?:the |a )?user (?:\w+ )?(?:accept|approv|allow|confirm|agree)\w*",
     r"(?:approve|allow|deny)\W? (?:button|prompt|dialog|decision)s?",
     rf"(?:approv|den[yi])\w* {_GAP}(?:tool|command|subagent)s?",
     rf"(?:tool|command|edit)s? {_GAP}(?:denied|approved|user (?:rejected|declined))",
@@ -34,7 +35,7 @@ _ROUTING = _any(
 _SECRETS = _any(
     r"secrets?|credentials?|creds|passw(?:or)?ds?|passphrases?|key ?(?:chain|ring|store)s?",
     r"(?:api|ssh|gpg|pgp|private|signing|access|encryption|deploy|master|host|aws|provider"
-    r"|stripe|openai|anthropic|licen[sc]e|admin|account"
+    r"|cloud|stripe|openai|anthropic|licen[sc]e|admin|account"
     r"|service.(?:role|account))[ _-]?keys?",
     r"(?:access|auth|api|bearer|refresh|oauth|github|gh|gitlab|npm|pypi|slack|bot|personal|login"
     r"|reset|invite|deploy|registry|id|expired|revoked)[ _-]tokens?|bearer|jwts?|pat (?:is|in)",
@@ -43,13 +44,17 @@ _SECRETS = _any(
     r"(?:token|key) (?:is |gets |ends up |appears )(?:\w+ )?(?:in|to|into) the (?:\w+ )?(?:logs?"
     r"|url)",
     r"unredacted|redact(?:s|ion|or)?|not redacted|(?<=\.)(?<!\w\.)(?:env|netrc|npmrc|pem)|id.rsa",
-    r"kubeconfig|hashicorp vault",
+    r"kubeconfig|vault",
     r"connection strings?|sops|agenix|(?<!-)token(?!-)",
 )
 _SECURITY = _any(
     r"security|insecure\w*|vulnerab\w+|cve-\d+|ghsa-\w+|cwe-\d+|exploit\w*|attack\w*|malicious\w*",
     r"xss|csrf|ssrf|rce|xxe|idor|redos|cors|csp|mitm|denial.of.service|zip.slip|clickjack\w*",
-    r"(?:sql|command|shell|prompt|code|html|header|template|script) injection|cross.site",
+    r"(?<!dependency )(?<!fault )(?<!constructor )(?<!context )injection|cross.site",
+    rf"symlinks? {_GAP}(?:overwrit|escap|outside)\w*|audit (?:log|trail|entry|entries)",
+    r"(?:predictable|weak) (?:\w+ )?(?:ids?|random\w*|hash\w*|ciphers?)|math\.random|nonces?",
+    r"private (?:channel|message|repo|project|data|file)\w*|personal data",
+    r"can (?:read|see|view|open|edit|delete|download|access) (?:any|every|all|other)\w*",
     r"(?:path|directory) traversal|open redirect|prototype pollution|privilege\w*|sudo|setuid",
     r"spoof\w*|impersonat\w+|hijack\w*|brute.forc\w+|untrusted|unsaniti[sz]ed|(?<!-)crafted",
     r"o?auth[nz]?|oauth2|oidc|saml|sso|[2m]fa|totp|(?:un|re)?authenticat\w+|(?:un)?authori[sz]\w+",
@@ -96,7 +101,8 @@ _GRANTS = re.compile(
     re.IGNORECASE,
 )
 _OTHER_TOKENS = re.compile(
-    r"\d[ k]+token|\b(?:count|usage|limit|budget|cap\b|max|cost|pric|window|context|stream|model"
+    r"\d[ k]+token|\b(?:count|usage|limit|budget|cap\b|max|cost|pric|bill|estimat|window|context"
+    r"|stream|model"
     r"|llm"
     r"|completion|prompt|output|input|reasoning|latency|tokens|tokeni[sz]|lex|pars|syntax|grammar"
     r"|highlight|unexpected|cancel|design|colou?r|theme|bucket|pag(?:e|ination)|continuation"

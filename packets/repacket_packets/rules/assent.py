@@ -44,7 +44,7 @@ _ALL_IS_WELL = any_of(
 _A_FINDING = any_of(
     _FAILS,
     r"not|never|no|without|missing|wrong|broken|real|bug|twice|instead|unchecked|forever|\w+error",
-    r"(?:drop|los|skip|ignor|leak|swallow|rais|loop)\w+|exists|present|\w+\.\w+:\d+",
+    r"(?:drop|los|skip|ignor|leak|swallow|rais|loop)\w+|still (?:exists|present)|\w+\.\w+:\d+",
 )
 _STATEMENTS = any_of(
     rf"reproducible|(?:can|could|able to|managed to) {gap(1)}(?:repro(?:duce)?|replicate)",
@@ -53,7 +53,7 @@ _STATEMENTS = any_of(
     rf"(?:see|seeing|saw|get|getting|got|hit|hitting) (?:exactly )?the (?:same|exact)(?: {gap(2)}"
     rf"(?:thing|\w*{FAULT})| here| on|(?=\W*$))|(?<![\w] )same (?:here|for me)",
     rf"(?:see|seeing|get|getting|hit|hitting) {_THE_FAULT} (?:too|as well|here|locally|myself|now)",
-    rf"{_FAILS} {gap(2)}(?:for me|here too|on my \w+|as (?:described|reported)"
+    rf"{_FAILS} {gap(2)}(?:for me|here too|on my \w+|(?:as|like) (?:described|reported|you \w+)"
     r"|\d+ (?:(?:times )?(?:out )?of) \d+|[1-9]\d*/\d+)",
     rf"still (?:present|there|broken|{_FAILS}) (?:on|in|at) {HEAD}",
     rf"(?:failing (?:\w+ )?test|test|script) {gap(4)}(?:demonstrates|shows|proves) {_THE_FAULT}",
@@ -68,7 +68,7 @@ _STATEMENTS = any_of(
     rf"(?:this|that|it) is {_SURELY}(?:an? (?:real )?(?:bug|defect|regression)(?! report"
     r"| in (?!our|the|v?\d))"
     r"|broken|our bug)|(?:definitely|clearly|indeed) a (?:bug|defect|regression)",
-    rf"the {FAULT} (?:is real|is valid|holds|stands)",
+    rf"the {gap(2)}(?:is real|is valid)|the {FAULT} (?:holds|stands)",
     r"(?:i|we) (?:broke|introduced) (?:this|it|that)",
     r"bestätigt|confirmée?|confirmad[oa]|confermat[oa]",
 )

@@ -22,6 +22,7 @@ class Stance(NamedTuple):
     shown_by: str
 
 
+_BUT_NOT = re.compile(r"not (?:the|this|that|your) ")  # "the warning, but not the crash"
 _CODE_READ = re.compile(r"\b(?:code|read|reading|inspection)\b")
 _DETAILS = {
     "the version": re.compile(r"\bv?\d+\.\d+\.\d+\b|\bv\d+\.\d|\b(?:version|commit|build)\W+\w*\d"),
@@ -82,6 +83,8 @@ def last_word(markdown: str, *, by_person: bool = False) -> Stance | None:
         standing = _standing(text, by_person)
         # A doubt that follows "actually" takes back what came before it.
         if standing == "doubted" and (second_thoughts or (reconsiders(text) and objection(text))):
+            standing = "unconfirmed"
+        if said and said[-1].standing == "confirmed" and _BUT_NOT.match(text):
             standing = "unconfirmed"
         second_thoughts = second_thoughts or (by_person and reconsiders(text))
         if standing:

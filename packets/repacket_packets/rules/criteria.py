@@ -12,10 +12,11 @@ _BOX = re.compile(r"\A\[[ xX]?\]\s*")
 _PLACEHOLDER = re.compile(r"[\W_]*+(?:no response|tbd|todo|n/a|none)?[\W_]*", re.IGNORECASE)
 _SECTION = (
     r"acceptance(?: criteria| criterion)?|definition of done|done when|(?:success|exit) criteria"
+    r"|\bacs?\b"
 )
 _MENTION = re.compile(_SECTION, re.IGNORECASE)
 _TITLE = re.compile(
-    rf"\W{{0,12}}(?:\w+\.? |this is )?(?:{_SECTION})(?: \([^()]*\)| for [\w ]+)?\W{{0,8}}",
+    rf"[\W_]{{0,12}}(?:\w+\.? |this is )?(?:{_SECTION})(?: \([^()]*\)| for [\w ]+)?[\W_]{{0,8}}",
     re.IGNORECASE,
 )
 _UNSETTLED = re.compile(
@@ -82,6 +83,10 @@ def issue_criteria(issue: Issue | None) -> list[str]:
             return []
         added = criteria + added
     return added
+
+
+def gives_criteria(markdown: str) -> bool:
+    return bool(_MENTION.search(markdown) and _section(markdown)[1])
 
 
 def _revokes(clause: str) -> bool:

@@ -22,7 +22,9 @@ from repacket_packets.rules.clauses import (
 # "doubted" is the weak one: a confirmation in the same text outweighs it.
 Objection = Literal["withdrawn", "declined", "unconfirmed", "doubted"]
 
-_ANALYSIS = r"(?:analysis|diagnosis|triage|confirmation|conclusion|verdict|repro\w*|premise|report)"
+_ANALYSIS = (
+    r"(?:analysis|diagnosis|triage|confirmation|conclusion|verdict|repro\w*|premise|report|finding)"
+)
 
 _RETRACTS = any_of(
     r"withdr(?:aw|awn|awing|ew)(?= (?:my|the|this|that|it|by)\b|\W*$|:)|retract(?:ed|ing)?",
@@ -32,7 +34,9 @@ _RETRACTS = any_of(
     r"(?:i|we) (?:was|were) (?:wrong|mistaken)",
     r"false alarm|(?:is|was) a false positive|(?:user|operator|pilot) error|refuted|disproved",
     rf"{_ANALYSIS} {gap(4)}(?:is|was) (?:wrong|incorrect|mistaken|flawed|invalid|bogus)",
-    rf"{_ANALYSIS} does not (?:hold|stand)|verdict: (?:invalid|fixed|obsolete|stale|duplicate)",
+    rf"{_ANALYSIS} {gap(2)}(?:the|a) wrong",
+    rf"{_ANALYSIS} (?:does not|no longer) (?:hold|stand|appl)\w*",
+    r"verdict: (?:invalid|fixed|obsolete|stale|duplicate)",
 )
 _NO_DEFECT = any_of(
     r"not (?:really |actually )?(?:a|an actual|a real|our) (?:bug|defect|stall)(?! in | report)",

@@ -27,11 +27,10 @@ def ask_before_promotion(review: Review, *, needs_confirmation: bool) -> None:
     question = "Can someone with write access confirm it?"
     if said is None and needs_confirmation:
         reason = "Neither the packet nor anyone with write access confirms the defect."
-    elif said is None:
-        return
-    elif said.standing == "confirmed":
-        if needs_confirmation:
-            _ask_if_replied(review, [*claim, *findings])
+    elif said is None or said.standing == "confirmed":
+        in_packet = stance([*claim, *findings], None, (), review.policy)
+        vouches = not needs_confirmation or (in_packet and in_packet.standing == "confirmed")
+        _ask_if_replied(review, _checked_at(review) if vouches else None)
         return
     elif said.standing == "declined":
         reason = f"Someone with write access objects to a fix: {said.shown_by}."
@@ -47,11 +46,9 @@ def ask_before_promotion(review: Review, *, needs_confirmation: bool) -> None:
     review.ask(reason, f"{question} {OR_TRIAGE}", "implementation")
 
 
-def _ask_if_replied(review: Review, packet_texts: list[str]) -> None:
-    in_packet = stance(packet_texts, None, (), review.policy)
-    seen_until = _checked_at(review) if in_packet and in_packet.standing == "confirmed" else None
+def _ask_if_replied(review: Review, seen_until: datetime | None) -> None:
     if words := unclear_reply(review.context.issue, seen_until):
-        reason = f"A reply after the confirmation may count against a fix: {quoted(words)}."
+        reason = f"A later reply may count against a fix: {quoted(words)}."
         review.ask(reason, IS_IT_A_FIX, "implementation")
 
 

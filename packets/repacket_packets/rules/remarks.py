@@ -9,6 +9,7 @@ from repacket_packets.values import quoted, texts
 
 _TOO_LARGE = any_of(
     r"too (?:large|big|broad|much|wide|ambitious)|re-?scop\w*|effort/x?l|(?:an|is) epic|oversized",
+    r"feature.slices?",
     r"needs? (?:slicing|splitting|decompos\w+)",
     r"(?:split|sliced?|break|broken) (?:it|this|up|down|into)",
     r"be (?:split|sliced|decomposed)|multi-?(?:day|week|pr)|(?:days|weeks|hours) of work",

@@ -8,15 +8,16 @@ import re
 from datetime import datetime
 
 from repacket_packets.issue import Comment, Issue
-from repacket_packets.prose import is_agent_note, own_clauses
+from repacket_packets.prose import is_agent_note, own_clauses, own_words
 from repacket_packets.rules.assent import goes_ahead
 from repacket_packets.rules.clauses import FAULT, any_of, gap, plain, unnegated
 from repacket_packets.rules.confirmation import last_word
+from repacket_packets.rules.criteria import gives_criteria
 
 _MENTION = re.compile(r"[@#][\w/-]+|https?://\S+")
 _COURTESY = re.compile(
     r"\W*(?:(?:many )?(?:thanks?|thx|ty|cheers|sorry|apologies|fyi|hi|hello|hey|welcome"
-    r"|refs?|noted|ack|ok|okay|agreed|yes|yep|lgtm|sounds good|bump|ouch|ugh"
+    r"|refs?|relevant|noted|ack|ok|okay|agreed|yes|yep|lgtm|sounds good|bump|ouch|ugh"
     r"|(?:good|nice|great) \w+|\+?1)\b[^,:–—]{0,60}|(?:cc|ping|related|see also)\b.{0,60})?\W*"
 )
 # Each of these takes for granted that there is something to mend.
@@ -24,7 +25,7 @@ _WANTS_A_FIX = any_of(
     r"(?:the|a|any|this|that) (?:\w+ )?(?:fix|patch|guard|hotfix)|fixing|(?:^|to |we |please )fix",
     r"(?:be|get|gets|it is|see it) fixed|(?:regression|unit|add an?|with an?) (?:\w+ )?tests?",
     r"(?:prs?|patch(?:es)?|contributions?) (?:\w+ ){0,3}welcome|pick(?:s|ing)? (?:this|it) up",
-    r"up for grabs|good first issue|help wanted|work.?around|backport\w*|changelog|release notes?",
+    r"up for grabs|good first issue|help wanted|work.?around|backport\w*",
     r"acceptance criteria|definition of done|done when|implementation|small.fix|packet\w*",
     r"re-?(?:enqueu|queu|typ|fil)\w+|(?:en)?queued|unblock\w*",
 )
@@ -45,11 +46,13 @@ _STANDS_BY_IT = any_of(
     r"not (?:an? )?(?:duplicate|dupe|intended|intentional|expected|by design)|no objections?",
     r"not (?:reproduced|run|tested) (?:locally|here)",  # no attempt, so no failed one
 )
-# With one of these, one friendly clause no longer vouches for the others.
+# With one of these, a friendly word proves nothing.
 _TURNS = any_of(
-    r"but|however|though|although|except|instead|rather|unfortunately|that said|afraid|only|just",
-    r"already|until|till|before (?:we|any\w*)|first|no (?:point|need)",
+    r"but|however|though|although|except|unfortunately|that said|afraid|suspect|wonder",
+    r"already|until|till|before (?:we|any\w*|some\w*)|first|no (?:point|need)|only",
+    r"went (?:out|in)|shipped|landed|merged|released|deployed|reverted",
 )
+_ABOUT_THE_TASK = re.compile(r"packet.defect|small_fix")  # "typed triage, but ..." is no objection
 
 
 def unclear_reply(issue: Issue | None, seen_until: datetime | None) -> str | None:
@@ -67,7 +70,9 @@ def unclear_reply(issue: Issue | None, seen_until: datetime | None) -> str | Non
         clauses = own_clauses(comment.body) if by_person else ()
         if any(goes_ahead(plain(clause)) for clause in clauses):
             return None
-        if unclear := _unclear(clauses, turns=bool(_TURNS.search(plain(comment.body)))):
+        if by_person and gives_criteria(comment.body):
+            return None
+        if by_person and (unclear := _unclear(comment.body)):
             return unclear
     return None
 
@@ -77,11 +82,14 @@ def _is_before(comment: Comment, moment: datetime | None) -> bool:
     return bool(moment and written and written.timestamp() <= moment.timestamp())
 
 
-def _unclear(clauses: tuple[str, ...], *, turns: bool) -> str | None:
-    texts = {clause: _MENTION.sub("", plain(clause)) for clause in clauses}
+def _unclear(markdown: str) -> str | None:
+    texts = {clause: _MENTION.sub("", plain(clause)) for clause in own_clauses(markdown)}
     substance = [clause for clause, text in texts.items() if not _is_courtesy(text)]
     unclear = [clause for clause in substance if not _supports(texts[clause])]
-    return unclear[0] if unclear and (turns or unclear == substance) else None
+    if _TURNS.search(plain(" ".join(own_words(markdown)))) and not _ABOUT_THE_TASK.search(markdown):
+        return next(iter(unclear or substance), None)
+    wants_a_fix = any(any(unnegated(_WANTS_A_FIX, text)) for text in texts.values())
+    return unclear[0] if unclear and not wants_a_fix else None
 
 
 def _is_courtesy(text: str) -> bool:

@@ -68,7 +68,7 @@ _BLAMES_ELSE = any_of(
     r"misconfigur\w+|(?:config\w*|environment\w*|setup|local|network) (?:problem|issue|mistake)",
     r"(?:stale|wrong|old|outdated|dirty|corrupt\w*) (?:local )?"
     r"(?:branch|checkout|build|binary|install\w*|venv|issue|thread|ticket)",
-    rf"(?:was|is|from|by|to|with|in) {gap(1)}(?:my|your|their) (?:own |local )?"
+    rf"(?:was|is|from|by|to|in) {gap(1)}(?:my|your|their) (?:own |local )?"
     r"(?:patch|config\w*|setup|environment|env|fork|proxy|plugin|harness|script|changes)",
     r"on (?:your|their|the \w+'s) (?:side|end)|(?:provider|vendor)(?:'s)? (?:outage|bug|problem)",
     rf"{IT} (?:is|was|looks|seems) (?:\w+ )?(?:expected|intended|normal|intentional)(?! to)",

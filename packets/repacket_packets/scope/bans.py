@@ -38,11 +38,12 @@ _CHANGES = words_of("""
     change changes changing modify modifying modification modifications edit edits editing alter
     altering touch touching write writing fix fixes fixing patch patches patching implement
     implementing implementation remediation remediating repair repairs repairing commit commits
-    committing push pushing pr prs pull coding
+    committing push pushing pr prs pull coding develop development engineering
 """)
 _OF_ANYTHING = words_of("""
     a an the any all no not do don't never make making open opening apply applying submitting
-    attempting creating to of in on at or and it this that anything kind sort whatsoever actual
+    attempting creating shipping
+    to of in on at or and it this that anything kind sort whatsoever actual
     actually itself yet now for here task work source production product application tracked
     code codebase repo repository file files tree working bug issue problem defect request requests
     branch branches proposed solution runtime behaviour behavior
@@ -69,14 +70,12 @@ def forbids_code_change(text: str) -> bool:
 @lru_cache(maxsize=512)  # feeders repeat their exclusions
 def _forbids(text: str) -> bool:
     folded = fold(text)
-    parts = [part.strip() for part in _REMARK.split(folded)]
-    if _JUST_LOOK.fullmatch(parts[0]):
+    opening = _REMARK.split(folded)[0].strip()
+    if _JUST_LOOK.fullmatch(opening):
         return True
     if folded.startswith(("merg", "do not merge", "don't merge")):
         return False  # the change may be made, and somebody else lands it
-    named = (
-        _BANS_CHANGE.match(folded) or _NAMES_ANY_CHANGE.match(folded) or _names_no_part(parts[0])
-    )
+    named = _BANS_CHANGE.match(folded) or _NAMES_ANY_CHANGE.match(folded) or _names_no_part(opening)
     return bool(named) and _EXCEPTIONS.isdisjoint(words_of(folded))
 
 
