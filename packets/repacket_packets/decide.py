@@ -17,7 +17,7 @@ from repacket_packets.validator import faults
 from repacket_packets.values import at, is_repo, quoted, texts
 
 # Reviews are keyed on this: raise the first number whenever a rule changes.
-RULES_VERSION = f"1.{scope.VERSION}"
+RULES_VERSION = f"2.{scope.VERSION}"
 
 _VERSIONED_SCHEMA = re.compile(r"[a-z0-9_-]+/v[0-9]+")
 

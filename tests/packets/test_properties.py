@@ -138,7 +138,7 @@ def test_any_row_gets_a_plan_and_an_offered_answer_settles_it(one, make, peer_st
     plan = review(task, peers=peers)
 
     if plan.question and " --as " in plan.question.command:
-        answer = plan.question.command.split()[-1]
+        answer = plan.question.command.partition(" --as ")[2].split()[0]
         assert review(task, peers=peers, answer=answer).action in ("requeue", "retire", "keep")
 
 
