@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from repacket_packets.stall_text._features import features, title_and_blocks
+from repacket_packets.stall_text._features import features
 from repacket_packets.stall_text._first_look import may_report_stall
 from repacket_packets.stall_text._ids import session_ids
 from repacket_packets.stall_text._model import (
@@ -12,12 +12,13 @@ from repacket_packets.stall_text._model import (
     reports_stall,
     trained_models,
 )
+from repacket_packets.stall_text._report import title_and_blocks
 from repacket_packets.stall_text._window import time_window
 
 __all__ = ["VERSION", "StallReading", "is_stall", "read_stall", "session_ids"]
 
 # Raise this when the same text may be read differently, so that stored reviews are redone.
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)

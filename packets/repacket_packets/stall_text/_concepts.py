@@ -72,7 +72,7 @@ def _negated(concept: Concept) -> Concept:
         return Concept("symptom", f"no_{concept.name}")
     if concept.name == "finished":
         return Concept("symptom", "no_finish")
-    if concept.name in ("stall", "loop", "stuck_in_loop"):
+    if concept.name in ("stall", "loop", "stuck_in_loop", "freeze"):
         return Concept("healthy", "no_stall")
     if concept.name in ("waits", "retries", "crash", "fine", "display", "slow"):
         return Concept("topic", f"no_{concept.name}")

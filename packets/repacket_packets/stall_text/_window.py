@@ -62,15 +62,19 @@ _TIMES_THEN_ON = re.compile(rf"{_TIMES},? on $")
 _YEAR = re.compile(r"20\d\d[-/年]|[a-z,.] 20\d\d")
 _OTHER_SUBJECT = re.compile(
     r"(?:version|releas|buil[dt]|publish|install|upgrad|updat|commit|merg|expir|reset|renew|cutoff"
-    r"|snapshot|nightly of|deadline|due\b|checked|protocol|model\W*$|\d\.\d+\.\d+\W*$)"
+    r"|deprecat|screenshot|snapshot|nightly of|deadline|due\b|checked|protocol"
+    r"|model\W*$|\d\.\d+\.\d+\W*$)"
     r"[^\s.]*(?:\W{1,6}(?:[\w.]{1,12}\W{1,3}){0,2})?$"
 )
 _CLAUSE_END = re.compile(r"[.;,!?]\s")
-_ONSET = re.compile(r"\b(?:since|after|before|as of|starting)\s$")
+_ONSET = re.compile(
+    r"\b(?:since|after|before|as of|starting)\s(?:approximately |about |\w+day,? )?$"
+)
 # Local time is somewhere between UTC+14 and UTC-12.
 _MOST_AHEAD, _MOST_BEHIND = timedelta(hours=14), timedelta(hours=12)
 # One moment may be the stall's start, its end, or when somebody noticed.
 _AROUND_A_MOMENT = timedelta(hours=1)
+_MOMENT = timedelta(minutes=15)
 _LONGEST = timedelta(days=7)
 
 
@@ -89,7 +93,8 @@ def time_window(text: str) -> Window | None:
         if not candidates:
             continue
         start, end = min(m.start for m in candidates), max(m.end for m in candidates)
-        if start == end:
+        # A few lines of a log are a moment too, however many milliseconds lie between them.
+        if end - start < _MOMENT and all(m.start == m.end for m in candidates):
             return start - _AROUND_A_MOMENT, end + _AROUND_A_MOMENT
         if end - start <= _LONGEST:
             return start, end
@@ -104,7 +109,7 @@ def _mentions(text: str) -> Iterator[_Mention]:
         starts_log_line = times and not clause.rpartition("\n")[2].strip(" [")
         if not starts_log_line and _OTHER_SUBJECT.search(clause):
             continue
-        if not times and _ONSET.search(clause):
+        if not times and _ONSET.search(before):
             continue
         # Some things are only shaped like a date or a time: 2026-13-40.
         with suppress(ValueError):

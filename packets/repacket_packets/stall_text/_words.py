@@ -13,24 +13,30 @@ _TOKEN = re.compile(
 )
 _PUNCTUATION = {**dict.fromkeys(".!?。", "."), **dict.fromkeys(",;:，、", ",")}
 _CONTRACTED_NOT = re.compile(r"(?:n['’]t|(?<=\bcan)not)\b")
+# Left in, "1.18.7 retries" would count the retries.
+_VERSION = re.compile(r"(?<![\d.])\d{1,4}(?:\.\d{1,4}){2}")
 _NUMBER_WORD = re.compile(
     r"(?:fi[fv]e?|six|seven|eight?|nine|thir|for(?=ty)|four(?=teen))(?:teen|ty)?"
     r"|ten|eleven|twelve|twenty|hundred|thousand|dozen"
 )
-# Cut down, each of these would be taken for another word: "not", "non", "sit".
-_OWN_STEMS = frozenset(["nothing", "note", "notes", "noted", "none", "site", "sites"])
+# Cut down, each of these would be taken for another word: "not", "non", "sit", "stall".
+_OWN_STEMS = frozenset(
+    ["nothing", "note", "notes", "noted", "none", "site", "sites", "stale", "severe", "unbound"]
+)
+# "400 errors" are not four hundred errors.
+_STATUS_CODES = frozenset(["400", "401", "403", "404", "413", "429", "500", "502", "503", "529"])
 
 
 def stems(text: str) -> list[str]:
     """Lower-case stems without accents; "." ends a sentence and "," a clause."""
     text = _CONTRACTED_NOT.sub(" not", unicodedata.normalize("NFKC", text).lower())
-    return list(map(_stem, _TOKEN.findall(text)))
+    return list(map(_stem, _TOKEN.findall(_VERSION.sub(" ", text))))
 
 
 @lru_cache(maxsize=20_000)
 def _stem(word: str) -> str:
     if word[0].isdecimal():
-        return word if word in ("0", "1", "2", "3", "4") else NUMBER
+        return word if word in ("0", "1", "2", "3", "4") or word in _STATUS_CODES else NUMBER
     if _NUMBER_WORD.fullmatch(word):
         return NUMBER
     if len(word) == 1:

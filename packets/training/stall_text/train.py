@@ -1,7 +1,8 @@
 """Fit the models that recognise stall issues, cross-validate them, and write weights.json.
 
 Run as `python packets/training/stall_text/train.py`. The issues beside this file are model-written
-and model-labelled, and a file's name is its label.
+and model-labelled, and a file's name is its label. asides.txt holds remarks that any issue about an
+agent may make, stall or not.
 """
 
 import json
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from repacket_packets.stall_text._features import Features, features, title_and_blocks
+from repacket_packets.stall_text._features import Features, features
 from repacket_packets.stall_text._model import (
     BIAS,
     NO_PATTERN,
@@ -23,6 +24,7 @@ from repacket_packets.stall_text._model import (
     likely_patterns,
     reports_stall,
 )
+from repacket_packets.stall_text._report import title_and_blocks
 
 HERE = Path(__file__).parent
 WEIGHTS = HERE.parents[1] / "repacket_packets/stall_text/weights.json"
@@ -42,26 +44,54 @@ SUBJECT_PRIORS = {"agent and no other": 2.0, "agent product": 2.0, "elsewhere co
 SYMPTOM_PRIORS = {
     "symptom stuck_in_loop": 3.0,
     "symptom stuck_in_loop in title": 4.0,
-    "symptom stall in title": 3.0,
-    "symptom loop in title": 3.0,
+    "symptom stall in title": 2.0,
+    "symptom loop in title": 2.0,
     "symptom nudge": 2.0,
-    "symptom no_finish in title": 3.0,
+    "symptom no_finish in title": 2.0,
     "topic no_waits in title": -4.0,
     "elsewhere in title": -2.0,
+    "elsewhere web in title": -3.0,
     "other_matter setup in title": -3.0,
     "claim stuck of agent": 2.0,
     "claim stuck of agent in title": 2.0,
     "claim stuck of product": -2.0,
-    "claim stuck of product in title": -2.0,
+    "claim stuck of product in title": -1.0,
     "other_matter asked for in title": -2.5,
-    "other_matter freeze": -2.0,
-    "other_matter freeze in title": -3.0,
+    "symptom stuck at work in title": 1.5,
     "other_matter display in title": -2.0,
     "other_matter slow in title": -3.0,
     "other_matter crash in title": -3.0,
     "healthy false_alarm": -2.0,
+    "other_matter tagged as a request": -4.0,
+    "other_matter long, and nothing plain in title": -11.0,
+    "other_matter only an error in title": -1.5,
+    "symptom stuck alone in title": 1.5,
+    "symptom of the work itself in title": 1.5,
+    "symptom on the work itself in title": 1.5,
+    "other_matter regression in title": -3.0,
+    "other_matter control in title": -3.0,
+    "other_matter conduct in title": -2.0,
+    "other_matter serving in title": -2.0,
+    "other_matter shutdown in title": -3.0,
+    "other_matter wrong_value in title": -2.0,
+    "other_matter input in title": -2.0,
+    "symptom freeze in title": 1.5,
+    "symptom stops in title": 2.0,
 }
-PENALTY = 1.5
+# Most stalls fit no pattern, so a fit is slow to name one even when the title does.
+PATTERN_PRIORS = {
+    "overflow_loop": {"topic compaction in title": 3.0, "topic compaction": 2.0},
+    "id_order_inversion": {"topic ordering in title": 3.0, "topic ordering": 2.0},
+    "retry_cascade": {"symptom retries in title": 3.0, "symptom retries": 1.0},
+    "doom_loop": {"symptom same_call in title": 2.0, "symptom same_call": 1.0},
+    "empty_completion_loop": {"symptom empty in title": 2.0, "symptom empty": 1.0},
+    "output_length": {"symptom output_cap": 3.0},
+    "alternating_loop": {"symptom alternates": 2.0},
+    "permission_deadlock": {"topic permission": 1.5},
+}
+# How often a text names an agent says nothing of a symptom, though a fit would find that it does.
+NO_SYMPTOMS = ("agent ", "elsewhere count", "topic count", "topic in title")
+PENALTY = 4.0
 STEPS = 150
 SMALLEST_WEIGHT = 0.05
 FOLDS = 7
@@ -82,12 +112,18 @@ def examples() -> list[Example]:
         label: list(map(json.loads, (HERE / f"{label}.jsonl").read_text("utf-8").splitlines()))
         for label in (STALL, AGENT_ISSUE, OTHER_SOFTWARE, ORDINARY)
     }
-    asides = cycle(issue["body"].rpartition("\n\n")[2] for issue in issues[ORDINARY])
+    of_libraries = cycle(issue["body"].rpartition("\n\n")[2] for issue in issues[ORDINARY])
+    of_agents = cycle((HERE / "asides.txt").read_text("utf-8").splitlines())
     known = []
     for label, listed in issues.items():
         for issue in listed:
             title, blocks = title_and_blocks(issue["title"], issue["body"])
-            padded = features(title, [*blocks, *islice(asides, 1 + len(known) % 4)])
+            asides = [*islice(of_libraries, len(known) % 2)]
+            if label in (STALL, AGENT_ISSUE):
+                asides += islice(of_agents, 2 + len(known) % 7)
+            else:
+                asides += islice(of_libraries, 1 + len(known) % 3)
+            padded = features(title, [*blocks, *asides])
             known.append(Example(features(title, blocks), padded, label, issue.get("patterns", [])))
     return known
 
@@ -101,13 +137,18 @@ def train(known: list[Example]) -> Models:
             for found in (example.found, example.padded)
         ]
 
+    symptoms = [
+        ({name: value for name, value in found.items() if not name.startswith(NO_SYMPTOMS)}, stall)
+        for found, stall in stalls_against(AGENT_ISSUE, ORDINARY)
+    ]
     models = {
         SUBJECT: fit(stalls_against(OTHER_SOFTWARE, ORDINARY), SUBJECT_SIGNS, SUBJECT_PRIORS),
-        SYMPTOM: fit(stalls_against(AGENT_ISSUE, ORDINARY), SYMPTOM_SIGNS, SYMPTOM_PRIORS),
+        SYMPTOM: fit(symptoms, SYMPTOM_SIGNS, SYMPTOM_PRIORS),
     }
     stalls = [(e.found, e.patterns or [NO_PATTERN]) for e in known if e.label == STALL]
     for name in sorted({name for _, names in stalls for name in names}):
-        models[name] = fit([(found, name in names) for found, names in stalls], PATTERN_SIGNS, {})
+        cases = [(found, name in names) for found, names in stalls]
+        models[name] = fit(cases, PATTERN_SIGNS, PATTERN_PRIORS.get(name, {}))
     return models
 
 

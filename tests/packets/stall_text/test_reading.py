@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from repacket_packets.stall_text import StallReading, is_stall, read_stall
 from repacket_packets.stall_text._model import trained_models
+from repacket_packets.stall_text._report import title_and_blocks
 from tests.packets.stall_text.scoring import f1, held_out, share_of_patterns_right
 from tests.support.shared import SHARED, needs_shared, shared_cases
 
@@ -85,11 +86,33 @@ def test_words_that_are_not_the_authors_report_nothing(wrapping):
         ("Claude hangs in the middle of a task", "The TUI hangs while scrolling"),
         ("Codex never finishes the task", "Codex finishes the task correctly"),
         ("The agent loops forever", "Add an option in case the agent loops forever"),
+        ("Subagent freezes during a tool call", "Codex freezes on the loading screen"),
+        ("Stalled subagent after compaction", "Stale subagent after compaction"),
+        ("The agent stops in the middle of a task", "Agent hooks stop firing mid-session"),
+        ("Agent stuck in a loop", "[Feature]: alert for an agent stuck in a loop"),
     ],
 )
 def test_a_few_words_tell_a_stall_from_its_look_alike(stall, look_alike):
     assert is_stall(stall, "")
     assert not is_stall(look_alike, "")
+
+
+@pytest.mark.parametrize("heading", ["### {}\n\n", "**{}**\n"])
+def test_a_form_is_read_for_its_answers_about_the_fault(heading):
+    form = {
+        "Which model were you using?": "big-one",
+        "What happened?": "It sat idle. https://example.org/stuck",
+        "Plugins": "loop-guard",
+        "Shell tool never returns": "Twice today.",
+        "Steps to reproduce": "_No response_",
+        "Expected behaviour": "It goes on.\n\nAnd it finishes.",
+        "Environment": f"Debian\n\n{REPORT}",
+    }
+    body = "\n\n".join(heading.format(question) + answer for question, answer in form.items())
+
+    _, blocks = title_and_blocks(TITLE, body)
+
+    assert blocks == ["It sat idle. ", "Shell tool never returns", "Twice today.", REPORT]
 
 
 @given(st.text(), st.lists(st.sampled_from([*REPORT.split(), *"\n>`|", "<!--", "\ud800", "²"])))

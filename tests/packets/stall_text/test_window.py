@@ -43,6 +43,7 @@ def test_one_span_however_it_is_written(text):
     [
         ("2026-11-07T23:50Z to 00:20Z", "07T23:50", "08T00:20"),
         ("It stopped at 2026-11-07T12:00Z", "07T11:00", "07T13:00"),
+        ("2026-11-07T12:00:00Z start\n2026-11-07T12:00:02Z stop", "07T11:00", "07T13:00:02"),
         ("2026-11-07 15:00 to 16:00", "07T01:00", "08T04:00"),
         ("2026-11-07 15:00 to 16:00 IST", "07T01:00", "08T04:00"),
         ("It stalled on 2026-11-07.", "06T10:00", "08T12:00"),
@@ -62,6 +63,10 @@ def test_what_is_not_said_widens_the_window(text, start, end):
         "Version 26.608.12217 • Released 9 Jun 2026",
         "The quota resets on 2026-11-16 at 09:00 UTC",
         "It has happened since 2026-11-01",
+        "Since about 1 November 2026 it is slow",
+        "As of Monday, November 2, 2026 it is slow",
+        "The model is deprecated on 2026-11-30",
+        "See Screenshot 2026-11-07 at 10.02.png",
         "2026-13-40T10:00Z",
         "2026-11-07T25:61Z",
         "07/11/2026",
