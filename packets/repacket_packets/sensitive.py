@@ -112,6 +112,11 @@ _OTHER_TOKENS = re.compile(
 _REVIEWS = re.compile(r"\b(?:code ?owners?|reviewers?|before merg\w+|my approval)\b", re.IGNORECASE)
 
 
+def may_match(rule: re.Pattern[str], text: str) -> bool:
+    """The defaults are in lower case, and searching so is several times faster than in any case."""
+    return rule.pattern not in STOP_RULES.values() or bool(re.search(rule.pattern, text.lower()))
+
+
 def is_look_alike(found: re.Match[str]) -> bool:
     """A file's mode, a model's token and a reviewer's approval share only a word with a subject."""
     if found.re.pattern not in STOP_RULES.values():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from repacket_packets.issue import Issue
@@ -74,6 +75,7 @@ def _clears(markdown: str) -> bool:
     return any(goes_ahead(plain(clause)) for clause in own_clauses(markdown))
 
 
+@lru_cache(maxsize=32)  # one review weighs a text several times
 def last_word(markdown: str, *, by_person: bool = False) -> Stance | None:
     """A code read confirms a defect even where nobody could reproduce it."""
     said: list[Stance] = []

@@ -49,8 +49,20 @@ _STANDS_BY_IT = any_of(
 # With one of these, a friendly word proves nothing.
 _TURNS = any_of(
     r"but|however|though|although|except|unfortunately|that said|afraid|suspect|wonder",
-    r"already|until|till|before (?:we|any\w*|some\w*)|first|no (?:point|need)|only",
+    r"already|until|till|before (?:we|any\w*|some\w*)|(?<!the )first|no (?:point|need)|only",
     r"went (?:out|in)|shipped|landed|merged|released|deployed|reverted",
+)
+_GIVES_EVIDENCE = re.compile(
+    r"\w\.[a-z]{1,5}(?::|#L)\d|\bses_\w{6}|```|\bgrep\b"
+    r"|\b(?:added|attached|attaching|here (?:is|are)) (?:\w+ ){0,2}(?:log|trace|export|screenshot)",
+    re.IGNORECASE,
+)
+# A few words can object only with one of a few.
+_SHORT_WORDS = 4
+_CURT = any_of(
+    r"no|nope|not|never|nah|stop|wait|later|wrong|invalid|bogus|spam|stale|obsolete|flak[ey]",
+    r"dup\w*|fixed|resolved|done|gone|expected|intended|correct|fine|works|mine|skip|drop|ignore",
+    r"unlikely|reject\w*|declin\w+|cancel\w*|clos\w+|hold|pass|why|really",
 )
 _ABOUT_THE_TASK = re.compile(r"packet.defect|small_fix")  # "typed triage, but ..." is no objection
 
@@ -88,8 +100,15 @@ def _unclear(markdown: str) -> str | None:
     unclear = [clause for clause in substance if not _supports(texts[clause])]
     if _TURNS.search(plain(" ".join(own_words(markdown)))) and not _ABOUT_THE_TASK.search(markdown):
         return next(iter(unclear or substance), None)
+    if _GIVES_EVIDENCE.search(markdown) or _is_a_short_remark(plain(markdown)):
+        return None
     wants_a_fix = any(any(unnegated(_WANTS_A_FIX, text)) for text in texts.values())
     return unclear[0] if unclear and not wants_a_fix else None
+
+
+def _is_a_short_remark(text: str) -> bool:
+    is_short = text.isascii() and len(text.split()) <= _SHORT_WORDS
+    return is_short and "?" not in text and not _CURT.search(text)
 
 
 def _is_courtesy(text: str) -> bool:

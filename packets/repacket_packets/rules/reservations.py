@@ -50,7 +50,7 @@ _SEES_NOTHING = any_of(
     r"(?:fine|ok|okay|correctly|cleanly|normally|as expected|properly|clean|green)"
     rf" (?:for me|here|locally|now|again|every time|on (?:my \w+|{HEAD}|v?\d))|wfm",
     r"(?:works?|worked|looks?) (?:just |perfectly )?(?:fine|correct)(?=\W*$|,| to me)",
-    rf"{NOT} {gap(2)}(?:see|seen|seeing|get|getting|hit|trigger|observe)\w* "
+    rf"{NOT} {gap(2)}(?:see|seen|get|getting|hit|hitting|trigger|observe)(?:e?d|ing)? "
     rf"(?:{IT}(?! (?:done|merged|in|into|to)\b)|anything|(?:any|an?) {gap(1)}{FAULT}"
     r"|the (?:bug|problem|crash|issue))",
     rf"{NOT} {gap(2)}(?:make|get) {IT} (?:to )?(?:fail|crash|happen|hang|break)",

@@ -7,7 +7,7 @@ from itertools import chain, filterfalse
 from repacket_packets.issue import Issue
 from repacket_packets.policy import Policy
 from repacket_packets.prose import own_clauses
-from repacket_packets.sensitive import is_look_alike
+from repacket_packets.sensitive import is_look_alike, may_match
 from repacket_packets.values import quoted
 
 # A bare negation rules nothing out: "never checks the password" is the defect itself.
@@ -66,7 +66,8 @@ def stop_rule(
 def _mentions(rule: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     """In the text as it is, and with its identifiers cut into words."""
     for spelling in dict.fromkeys((text, _WORD_BREAK.sub(" ", text))):
-        yield from filterfalse(is_look_alike, rule.finditer(spelling))
+        if may_match(rule, spelling):
+            yield from filterfalse(is_look_alike, rule.finditer(spelling))
 
 
 def _in_thread(issue: Issue | None, rule: re.Pattern[str]) -> Iterator[re.Match[str]]:

@@ -183,6 +183,27 @@ def test_a_reply_that_the_rules_cannot_read_is_quoted_to_a_person():
     assert review(mistyped(), about, answer="implementation").action == "requeue"
 
 
+@pytest.mark.parametrize(
+    ("reply", "action"),
+    [
+        ("See src/rows.py:52 for where the first row is taken.", "requeue"),
+        ('grep for "empty" finds nothing in src/rows.py.', "requeue"),
+        ("Session ses_e5e4c6d3d7dffegQw6FgFK7K2u has 27 rows with no message.", "requeue"),
+        ("Here is the log:\n```\nIndexError\n```", "requeue"),
+        ("gate.py:9 fires on errors, so an empty file never triggers it.", "requeue"),
+        ("Labelled as bug.", "requeue"),
+        ("Claimed by worker-3.", "requeue"),
+        ("But src/upload.py:8 rejects such files first.", "escalate"),
+        ("I never triggered it.", "escalate"),
+        ("Nope.", "escalate"),
+        ("Invalid report", "escalate"),
+        ("Is it?", "escalate"),
+    ],
+)
+def test_evidence_and_short_remarks_stand_in_no_repairs_way(reply, action):
+    assert review(mistyped(), issue(comments=said(reply))).action == action
+
+
 @pytest.mark.parametrize("later", ["Confirmed.", "Go ahead.", f"{NOTE}Reproduced on main."])
 def test_a_later_confirmation_answers_such_a_reply(later):
     assert review(mistyped(), issue(comments=said(UNLISTED_OBJECTION, later))).action == "requeue"
