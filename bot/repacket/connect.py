@@ -1,6 +1,5 @@
 """From settings to a queue, a tracker and a worker. Only the transport in use is imported."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
@@ -101,8 +100,6 @@ def open_worker(
     from repacket.scope_model import load_scope_model
     from repacket.worker import Worker
 
-    # A page of tasks is some 20,000 objects and no cycles; by default each is visited thrice.
-    gc.set_threshold(50_000)
     with (
         closing(open_queue(settings, environment)) as queue,
         closing(open_tracker(settings, environment)) as tracker,
