@@ -136,6 +136,12 @@ def test_a_verdict_covers_only_the_words_that_were_checked(app):
     assert (claim.text, claim.verdict) == ("`MAX_TRIES` is defined in retry.ts", HOLDS)
 
 
+def test_a_heading_as_long_as_a_whole_body_hides_no_claim(app):
+    text = "# " + "It is. " * 9000 + "\n\n`MAX_TRIES` is in retry.ts"
+
+    assert [claim.verdict for claim in claims(app, text)] == [HOLDS]
+
+
 def test_a_fallen_claim_shows_where(app):
     searched, moved = claims(app, "grep for `empty` in llm.ts: no hits. `settle` is in step.ts.")
 

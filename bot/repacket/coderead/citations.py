@@ -154,8 +154,9 @@ def _written_path(layout: Layout, found: re.Match[str]) -> _Mention | None:
     if "/" in path:
         path = path.replace("\\_", "_")
     lines, stop = attached_lines(text, stop)
-    lines = lines or fence_lines(layout, offset)
     previous = text[offset - 1 : offset]
+    if not lines and previous == ":":
+        lines = fence_lines(layout, offset)
     is_call = not lines and text.startswith(("(", "="), stop)
     is_tail = path.startswith(("/", ".", "_", "-")) and previous in ("*", "}", ">", ")", "]", ":")
     if is_call or (is_tail and not lines) or (path.startswith("-") and "/" not in path):

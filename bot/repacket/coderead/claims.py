@@ -33,9 +33,9 @@ def find_claims(layout: Layout, citations: Sequence[Citation]) -> Iterator[Claim
     """`citations` are those of this text, in order."""
     text, offsets = layout.text, [citation.offset for citation in citations]
     headings = list(wording.HEADING.finditer(text))
+    wishes = [False, *(bool(wording.WISHES.search(heading[0])) for heading in headings)]
     for start, stop in _clauses(layout):
-        heading = bisect_right(headings, start, key=re.Match.start)
-        wished = heading and wording.WISHES.search(headings[heading - 1][0])
+        wished = wishes[bisect_right(headings, start, key=re.Match.start)]
         unsaid = wording.NOT_ASSERTED.search(re.sub(wording.TERM, "", text[start:stop]))
         if wished or unsaid or layout.is_quoted(stop - 1):
             continue
