@@ -10,7 +10,7 @@ from repacket_packets.keys import build_key
 from repacket_packets.plan import Answer
 from repacket_packets.policy import Policy
 from repacket_packets.prose import own_words
-from repacket_packets.rules.confirmation import stance
+from repacket_packets.rules.confirmation import issue_stance
 from repacket_packets.rules.criteria import issue_criteria
 from repacket_packets.rules.exclusions import STANDARD_EXCLUSION
 from repacket_packets.rules.memory import OURS
@@ -93,7 +93,7 @@ def _fix_criteria(
     if answer or not criteria:
         return criteria
     verdict = judge_scope(criteria, model=model)
-    said = stance((), issue, issue.labels, policy)
+    said = issue_stance(issue, issue.labels, policy)
     backed = said.standing == "confirmed" if said else verdict.explicit
     stopped = stop_rule([*criteria, *issue.labels], (), issue, policy) or any(
         pull.state == "open" for pull in issue.closing_pulls

@@ -55,6 +55,11 @@ class Issue:
     reopened: bool = False
 
     @property
+    def trusted_comments(self) -> list[Comment]:
+        """Those of people with write access, less our own; oldest first."""
+        return [comment for comment in self.comments if comment.trusted and not comment.ours]
+
+    @property
     def standing_pulls(self) -> tuple[ClosingPull, ...]:
         """The closing pull requests, less merged ones that a reopening showed were not enough."""
         if not self.reopened:

@@ -33,17 +33,22 @@ _DETAILS = {
 }
 
 
-def stance(
-    packet_texts: Iterable[str], issue: Issue | None, labels: Collection[str], policy: Policy
-) -> Stance | None:
-    """The last word: a label of doubt, else the newest comment, the packet, the issue's body."""
-    if said := reply(issue, labels, policy):
-        return said
-    # A packet's fields have no order, so any outright doubt in them prevails.
-    in_packet = [said for text in packet_texts if (said := last_word(text))]
+def issue_stance(issue: Issue | None, labels: Collection[str], policy: Policy) -> Stance | None:
+    """The last word on an issue that has no packet."""
+    return reply(issue, labels, policy) or as_reported(issue, labels, policy)
+
+
+def packet_stance(texts: Iterable[str]) -> Stance | None:
+    """A packet's fields have no order, so any outright doubt in them prevails."""
+    in_packet = [said for text in texts if (said := last_word(text))]
     for standing in ("withdrawn", "unconfirmed", "confirmed", "doubted"):
         if said := next((each for each in in_packet if each.standing == standing), None):
             return said
+    return None
+
+
+def as_reported(issue: Issue | None, labels: Collection[str], policy: Policy) -> Stance | None:
+    """A label that confirms the defect, or else the issue's own body."""
     if label := find_label(labels, policy.confirmed_labels):
         return Stance("confirmed", f"the label {quoted(label)}")
     return last_word(issue.body) if issue and issue.trusted else None
@@ -53,7 +58,7 @@ def reply(issue: Issue | None, labels: Collection[str], policy: Policy) -> Stanc
     """What those with write access made of the report."""
     if label := find_label(labels, policy.unconfirmed_labels):
         return Stance("unconfirmed", f"the label {quoted(label)}")
-    bodies = [c.body for c in issue.comments if c.trusted and not c.ours] if issue else []
+    bodies = [comment.body for comment in issue.trusted_comments] if issue else []
     newest, cleared, answered = None, False, False
     for body in reversed(bodies):
         by_person = not is_agent_note(body)
@@ -66,16 +71,16 @@ def reply(issue: Issue | None, labels: Collection[str], policy: Policy) -> Stanc
             return said
         if not (cleared and standing in ("declined", "doubted")):
             newest = newest or said
-        cleared = cleared or (by_person and _clears(body))
+        cleared = cleared or (by_person and gives_leave(body))
         answered = answered or (by_person and standing == "confirmed")
     return newest
 
 
-def _clears(markdown: str) -> bool:
+def gives_leave(markdown: str) -> bool:
     return any(goes_ahead(plain(clause)) for clause in own_clauses(markdown))
 
 
-@lru_cache(maxsize=32)  # one review weighs a text several times
+@lru_cache(maxsize=32)  # `unclear_reply` goes over the comments that `reply` has read
 def last_word(markdown: str, *, by_person: bool = False) -> Stance | None:
     """A code read confirms a defect even where nobody could reproduce it."""
     said: list[Stance] = []

@@ -70,7 +70,7 @@ def issue_criteria(issue: Issue | None) -> list[str]:
     """The acceptance section that an author with write access wrote last, word for word."""
     if issue is None:
         return []
-    comments = [c.body for c in reversed(issue.comments) if c.trusted and not c.ours]
+    comments = [comment.body for comment in reversed(issue.trusted_comments)]
     # A worker's note may repeat the criteria of its own task, so people come first.
     notes = list(filter(is_agent_note, comments))
     people = [body for body in comments if not is_agent_note(body)]

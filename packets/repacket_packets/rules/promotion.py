@@ -2,7 +2,14 @@
 
 from datetime import UTC, datetime
 
-from repacket_packets.rules.confirmation import Stance, last_word, missing_details, reply, stance
+from repacket_packets.rules.confirmation import (
+    Stance,
+    as_reported,
+    last_word,
+    missing_details,
+    packet_stance,
+    reply,
+)
 from repacket_packets.rules.memory import without_our_evidence
 from repacket_packets.rules.replies import unclear_reply
 from repacket_packets.rules.review import IS_IT_A_FIX, OR_TRIAGE, Review
@@ -23,12 +30,12 @@ def ask_before_promotion(review: Review, *, needs_confirmation: bool) -> None:
     if at(payload, "risk", "level") == "high":
         review.ask("The packet rates its risk as high.", IS_IT_A_FIX, "implementation")
 
-    said = _stance(review, [*claim, *findings], needs_confirmation)
+    in_packet = packet_stance([*claim, *findings])
+    said = _stance(review, in_packet, needs_confirmation)
     question = "Can someone with write access confirm it?"
     if said is None and needs_confirmation:
         reason = "Neither the packet nor anyone with write access confirms the defect."
     elif said is None or said.standing == "confirmed":
-        in_packet = stance([*claim, *findings], None, (), review.policy)
         vouches = not needs_confirmation or (in_packet and in_packet.standing == "confirmed")
         _ask_if_replied(review, _checked_at(review) if vouches else None)
         return
@@ -61,13 +68,14 @@ def _checked_at(review: Review) -> datetime | None:
     return stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)
 
 
-def _stance(review: Review, packet_texts: list[str], needs_confirmation: bool) -> Stance | None:
+def _stance(review: Review, in_packet: Stance | None, needs_confirmation: bool) -> Stance | None:
+    """The last word: a label of doubt, else the newest comment, the packet, the issue's body."""
     issue, labels, policy = review.context.issue, review.labels, review.policy
     if replied := reply(issue, labels, policy):
         return replied
     # The worker that blocked the task may have found the claim false; it cannot confirm one.
     if (found := last_word(review.task.blocker)) and found.standing == "withdrawn":
         return found
-    said = stance(packet_texts, issue, labels, policy)
+    said = in_packet or as_reported(issue, labels, policy)
     # A follow-on's packet was written before its triage, so its doubts are out of date.
     return said if needs_confirmation or (said and said.standing == "withdrawn") else None

@@ -9,9 +9,8 @@ from datetime import datetime
 
 from repacket_packets.issue import Comment, Issue
 from repacket_packets.prose import is_agent_note, own_clauses, own_words
-from repacket_packets.rules.assent import goes_ahead
 from repacket_packets.rules.clauses import FAULT, any_of, gap, plain, unnegated
-from repacket_packets.rules.confirmation import last_word
+from repacket_packets.rules.confirmation import gives_leave, last_word
 from repacket_packets.rules.criteria import gives_criteria
 
 _MENTION = re.compile(r"[@#][\w/-]+|https?://\S+")
@@ -72,19 +71,16 @@ def unclear_reply(issue: Issue | None, seen_until: datetime | None) -> str | Non
 
     A packet that confirms the defect answers the replies that its feeder had seen.
     """
-    for comment in reversed(issue.comments if issue else ()):
-        if not comment.trusted or comment.ours:
-            continue
+    for comment in reversed(issue.trusted_comments if issue else ()):
         by_person = not is_agent_note(comment.body)
         said = last_word(comment.body, by_person=by_person)
         if (said and said.standing == "confirmed") or _is_before(comment, seen_until):
             return None
-        clauses = own_clauses(comment.body) if by_person else ()
-        if any(goes_ahead(plain(clause)) for clause in clauses):
+        if not by_person:
+            continue
+        if gives_leave(comment.body) or gives_criteria(comment.body):
             return None
-        if by_person and gives_criteria(comment.body):
-            return None
-        if by_person and (unclear := _unclear(comment.body)):
+        if unclear := _unclear(comment.body):
             return unclear
     return None
 

@@ -73,7 +73,7 @@ def _mentions(rule: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
 def _in_thread(issue: Issue | None, rule: re.Pattern[str]) -> Iterator[re.Match[str]]:
     if issue is None:
         return
-    for text in (issue.body, *(c.body for c in issue.comments if c.trusted and not c.ours)):
+    for text in (issue.body, *(comment.body for comment in issue.trusted_comments)):
         for clause in own_clauses(text) if any(_mentions(rule, text)) else ():
             touches = _TOUCHES.search(clause)
             for found in _mentions(rule, clause):
