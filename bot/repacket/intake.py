@@ -3,7 +3,6 @@
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from repacket.digests import digest, issue_digest, provisional, queue_state
 from repacket.results import NO_VERDICT, Fate, Result
@@ -93,7 +92,6 @@ class Intake:
         self._policy = policy
         self._rules = digest(rules, policy.model_dump_json(exclude={"allowed_repos"}))
         self._managed = frozenset(label.lower() for label in managed_labels(policy))
-        self._allows = lru_cache(maxsize=256)(policy.allows)  # asked several times a task
         self._dry_run = dry_run
 
     def take(
@@ -161,7 +159,7 @@ class Intake:
 
     def ref(self, task: Glance) -> IssueRef | None:
         """The issue as the packet names it, if that is in a repository that we may look at."""
-        if task.repo and task.number and self._allows(task.repo):
+        if task.repo and task.number and self._policy.allows(task.repo):
             return IssueRef(task.repo, task.number)
         return None
 
@@ -192,7 +190,7 @@ class Intake:
         return case.glance.reviewed_facts != case.facts
 
     def _is_foreign(self, repo: str) -> bool:
-        return not self._allows(repo) and is_repo(repo)
+        return not self._policy.allows(repo) and is_repo(repo)
 
     def _claim(self, lease: Lease, due: Sequence[Glance]) -> dict[int, Task]:
         if not due:
@@ -219,7 +217,7 @@ class Intake:
         return [*([ref] if ref else ()), *self._pull_refs(task)]
 
     def _pull_refs(self, task: Glance) -> list[IssueRef]:
-        if not (task.pulls and task.repo and self._allows(task.repo)):
+        if not (task.pulls and task.repo and self._policy.allows(task.repo)):
             return []
         numbers = [int(number) for number in task.pulls[:_REFS_PER_PACKET] if 0 < number < 2**31]
         return [IssueRef(task.repo, number) for number in numbers]
@@ -245,7 +243,7 @@ class Intake:
         base = digest(
             self._rules,
             seen,
-            where and self._allows(where.repo),
+            where and self._policy.allows(where.repo),
             *(pull and (pull.state, sorted(pull.labels)) for pull in pulls.values()),
             *sorted((other.id, other.status) for other in others),
         )
