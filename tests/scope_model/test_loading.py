@@ -3,13 +3,13 @@
 import os
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from repacket.scope_model import load_scope_model
 from repacket_packets.scope import judge_scope
+from tests.support.loopback import Handler, Server
 
 DOUBTFUL = [["Parity", "Wombats noted"], ["Quokkas", "The rest is counted"]]
 JUDGE = f"""
@@ -36,21 +36,21 @@ def judge_in_new_process(home, **variables):
     )
 
 
+class _NotFound(Handler):
+    def do_HEAD(self):
+        self.server.double.paths.append(self.path)
+        self.send_error(404)
+
+    do_GET = do_HEAD
+
+
 @pytest.fixture
 def empty_hub():
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            server.paths.append(self.path)
-            self.send_error(404)
-
-        do_GET = do_HEAD
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.paths = []
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
+    hub = SimpleNamespace(paths=[])
+    server = Server(hub, _NotFound)
+    hub.url = server.url
+    yield hub
+    server.stop()
 
 
 def test_a_failed_download_is_tried_and_reported_once(tmp_path, empty_hub):
