@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from repacket.digests import others_comments
 from repacket.errors import BadInput
 from repacket.intake import Selection
+from repacket.queue.base import Glance
 from repacket.results import Event, Notice, Result
-from repacket.tasks.base import Glance
 from repacket.tracker.base import Unknown
 from repacket.worker import Worker
 from repacket_packets.context import Context, Evidence, Peer

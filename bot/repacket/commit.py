@@ -7,8 +7,8 @@ from repacket.brake import REPAIRS
 from repacket.digests import provisional
 from repacket.intake import Batch, Case, Selection
 from repacket.judge import Judge
+from repacket.queue.base import Approval, Outcome, Review, TaskQueue
 from repacket.results import Result
-from repacket.tasks.base import Approval, Outcome, Review, TaskQueue
 
 
 def commit(

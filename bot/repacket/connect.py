@@ -5,9 +5,9 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from repacket.errors import BadInput
+from repacket.queue.base import TaskQueue
 from repacket.repos import api_url, github_token, own_repo, server_url
 from repacket.settings import Environment, Settings
-from repacket.tasks.base import TaskQueue
 from repacket.tracker.base import Tracker
 from repacket_packets.labels import managed_labels
 
@@ -19,23 +19,23 @@ def open_queue(settings: Settings, environment: Environment) -> TaskQueue:
     if sum(map(bool, (settings.embedded, settings.database_url, settings.broker_url))) > 1:
         raise BadInput("Choose one queue: --embedded, --database-url or --broker-url.")
     if settings.embedded:
-        from repacket.tasks.embedded import EmbeddedQueue
+        from repacket.queue.embedded import EmbeddedQueue
 
         return EmbeddedQueue(settings.home / "queue", settings.retry)
     if settings.database_url:
-        from repacket.tasks.postgres import PostgresQueue
+        from repacket.queue.postgres import PostgresQueue
 
         url = settings.database_url.get_secret_value()
         return PostgresQueue(url, settings.retry, settings.enqueue_function)
     if settings.broker_url:
-        from repacket.tasks.broker import BrokerQueue
+        from repacket.queue.broker import BrokerQueue
 
         if not environment.repacket_broker_token:
             raise BadInput("A broker URL is set, and REPACKET_BROKER_TOKEN is not.")
         token = environment.repacket_broker_token.get_secret_value()
         return BrokerQueue(settings.broker_url, token, settings.retry, settings.policy)
     if environment.supabase_url and environment.supabase_key:
-        from repacket.tasks.supabase import SupabaseQueue
+        from repacket.queue.supabase import SupabaseQueue
 
         key = environment.supabase_key.get_secret_value()
         return SupabaseQueue(
@@ -95,8 +95,8 @@ def with_allowed_repos(
 def open_worker(
     settings: Settings, environment: Environment, *, dry_run: bool = False, repo: str | None = None
 ) -> Iterator["Worker"]:
-    from repacket.checkouts import Checkouts
-    from repacket.gather import Gatherer
+    from repacket.evidence.checkouts import Checkouts
+    from repacket.evidence.gather import Gatherer
     from repacket.scope_model import load_scope_model
     from repacket.worker import Worker
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from repacket.digests import queue_state
 from repacket.errors import BadInput, Refused, Unavailable
 from repacket.intake import Fetched, Intake
+from repacket.queue.base import Delivery, Glance, Lease, Receipt, TaskQueue
 from repacket.report.comment import render_comment
 from repacket.results import Notice
 from repacket.settings import Settings
-from repacket.tasks.base import Delivery, Glance, Lease, Receipt, TaskQueue
 from repacket.tracker.base import Tracker, Unknown
 from repacket_packets.gates import may_write
 from repacket_packets.issue import Comment, Issue, IssueRef

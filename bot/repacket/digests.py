@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from hashlib import blake2b
 
-from repacket.tasks.base import Glance
+from repacket.queue.base import Glance
 from repacket.tracker.base import has_marker
 from repacket_packets.issue import Comment, Issue
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from repacket.digests import digest, issue_digest, provisional, queue_state
+from repacket.queue.base import Approval, Glance, Lease, TaskQueue, Unreadable
 from repacket.results import NO_VERDICT, Fate, Result
 from repacket.scope_model import OfflineModel
-from repacket.tasks.base import Approval, Glance, Lease, TaskQueue, Unreadable
 from repacket.tracker.base import Tracker, Unknown
 from repacket_packets import stall_text
 from repacket_packets.context import Context, Evidence, Peer

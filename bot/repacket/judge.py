@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from repacket.digests import others_comments
-from repacket.gather import Gatherer, is_stall_issue
+from repacket.evidence.gather import Gatherer, is_stall_issue
 from repacket.intake import Case, Selection
+from repacket.queue.base import Background, Record, TaskQueue
 from repacket.repos import repo_names
 from repacket.scope_model import OfflineModel
-from repacket.tasks.base import Background, Record, TaskQueue
 from repacket.tracker.base import Tracker
 from repacket_packets.context import Context, PastChange
 from repacket_packets.decide import decide

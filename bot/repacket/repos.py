@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from repacket.coderead.git import Repository
 from repacket.errors import BadInput
+from repacket.evidence.code.git import Repository
 from repacket.settings import Environment
 from repacket_packets.issue import IssueRef
 from repacket_packets.policy import Policy

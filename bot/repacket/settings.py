@@ -26,8 +26,8 @@ from pydantic_settings import (
 )
 
 from repacket.errors import BadInput
+from repacket.evidence.sessions.thresholds import Thresholds
 from repacket.retry import Patience
-from repacket.stores.thresholds import Thresholds
 from repacket.tracker.base import WriteLimits
 from repacket_packets.policy import Policy
 

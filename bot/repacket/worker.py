@@ -13,13 +13,13 @@ from repacket.brake import BRAKED, REPAIRS, Brake
 from repacket.commit import commit
 from repacket.deliver import Courier
 from repacket.errors import RepacketError
-from repacket.gather import Gatherer
+from repacket.evidence.gather import Gatherer
 from repacket.intake import Batch, Case, Fetched, Intake, Selection
 from repacket.judge import Judge
+from repacket.queue.base import Lease, TaskQueue
 from repacket.results import Event, Notice, Result
 from repacket.scope_model import OfflineModel
 from repacket.settings import Settings
-from repacket.tasks.base import Lease, TaskQueue
 from repacket.tracker.base import Tracker
 from repacket_packets.keys import pull_numbers
 from repacket_packets.values import at

@@ -17,8 +17,8 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
-from repacket.coderead.git import Repository
-from repacket.coderead.reader import MAX_CITATIONS, CodeReader, Passage
+from repacket.evidence.code.git import Repository
+from repacket.evidence.code.reader import MAX_CITATIONS, CodeReader, Passage
 from tests.support.git_repo import GitRepo
 
 SOURCE = re.compile(r"[\w/.-]+\.(?:py|tsx?|js|go|rs|rb|java|php|c|cc|h)")

@@ -17,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from repacket.coderead.git import Repository
+from repacket.evidence.code.git import Repository
 from tests.support.git_repo import GitRepo
 
 FILES = 5000
@@ -55,7 +55,7 @@ def one_process(clone, cache_dir):
     repository, finders = Repository(Path(clone)), []
 
     def first_issue():
-        from repacket.coderead.leads import LeadFinder
+        from repacket.evidence.code.leads import LeadFinder
 
         finders.append(LeadFinder(repository, "HEAD", Path(cache_dir)))
         assert finders[0].find(ISSUES[0])

@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 
-from repacket.coderead.git import Repository
-from repacket.coderead.leads import LeadFinder
-from repacket.coderead.leads.index import build_index
-from repacket.coderead.leads.kinds import Kind
-from repacket.coderead.leads.ranking import CHOSEN_WEIGHTS, FITTED_WEIGHTS, Ranker
-from repacket.coderead.leads.words import terms
+from repacket.evidence.code.git import Repository
+from repacket.evidence.code.leads import LeadFinder
+from repacket.evidence.code.leads.index import build_index
+from repacket.evidence.code.leads.kinds import Kind
+from repacket.evidence.code.leads.ranking import CHOSEN_WEIGHTS, FITTED_WEIGHTS, Ranker
+from repacket.evidence.code.leads.words import terms
 
 COLUMNS = ("first", "top 5", "top 10", "BM25 first", "BM25 top 5", "lines")
 SHRINKAGE = 1.0

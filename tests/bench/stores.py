@@ -12,8 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.stores.opencode_store import WORK, Store
-from tests.stores.script import ABORT, ANSWER, PROMPT, START, STEP, Step, fail, run
+from tests.evidence.sessions.opencode_store import WORK, Store
+from tests.evidence.sessions.script import ABORT, ANSWER, PROMPT, START, STEP, Step, fail, run
 
 BARE = """
 import sqlite3, {parser}
@@ -26,7 +26,8 @@ def job(path, session):
         pass
 """
 STALL = """
-import contextlib, os, repacket.report.stall_terminal, repacket.settings, repacket.stores.examine
+import contextlib, os, repacket.report.stall_terminal, repacket.settings
+import repacket.evidence.sessions.examine
 from repacket.cli.stall import command
 def job(path, session):
     with open(os.devnull, "w") as sink, contextlib.redirect_stdout(sink):

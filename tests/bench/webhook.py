@@ -19,9 +19,9 @@ from contextlib import closing
 from itertools import count, product
 from pathlib import Path
 
+from repacket.queue.local_server import LocalServer
 from repacket.setup.triggers import trigger_scripts
-from repacket.tasks.local_server import LocalServer
-from tests.serving.harness import Served, delivery, eventually
+from tests.serve.harness import Served, delivery, eventually
 from tests.support.bot import Bot
 from tests.support.cases import QUEUED, REPO, blocked_mistyped
 from tests.support.github import GitHubDouble

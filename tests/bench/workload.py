@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from repacket.tasks.local_server import LocalServer
+from repacket.queue.local_server import LocalServer
 from tests.support.cases import BLOCKED, QUEUED, REPO
 from tests.support.packets import mistyped, packet
 

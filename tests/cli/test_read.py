@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from repacket.cli import main
 from repacket_packets.issue import COMMENT_MARKER
-from tests.coderead.scenes import function
+from tests.evidence.code.scenes import function
 from tests.support.git_repo import GitRepo
 
 ROUTE, RETRY = function("route"), function("retry")

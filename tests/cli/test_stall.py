@@ -4,9 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 from repacket.cli import main
-from tests.stores.opencode_store import Store
-from tests.stores.script import ABORT, ANSWER, HANG, LATER, PROMPT, SECRET, SOON, run
-from tests.stores.transcripts import UUID, write_pi
+from tests.evidence.sessions.opencode_store import Store
+from tests.evidence.sessions.script import ABORT, ANSWER, HANG, LATER, PROMPT, SECRET, SOON, run
+from tests.evidence.sessions.transcripts import UUID, write_pi
 
 KEYS = {"store", "session", "format", "tool_calls", "stalled", "patterns", "recovered", "findings"}
 

@@ -11,7 +11,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         *("repacket.cli.session", "repacket.connect", "repacket.tracker.github"),
-        *("repacket.tasks.postgres", "repacket.tasks.supabase", __name__),
+        *("repacket.queue.postgres", "repacket.queue.supabase", __name__),
     ]
 )
 

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from repacket.tasks.local_server import LocalServer
+from repacket.queue.local_server import LocalServer
 from tests.faults.processes import BotProcess
 from tests.faults.scene import Scene
 from tests.support.bot import Bot

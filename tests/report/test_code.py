@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from repacket.report.code import code_evidence
-from tests.coderead.scenes import function, read
+from tests.evidence.code.scenes import function, read
 from tests.support.git_repo import GitRepo
 
 URL = "https://github.com/acme/app"

@@ -1,8 +1,8 @@
 import pytest
 
 from repacket.report.stall import store_evidence
-from tests.stores.opencode_store import NO_MESSAGE, WORK, Store
-from tests.stores.script import ABORT, ANSWER, PROMPT, SECRET, START, fail, reports
+from tests.evidence.sessions.opencode_store import NO_MESSAGE, WORK, Store
+from tests.evidence.sessions.script import ABORT, ANSWER, PROMPT, SECRET, START, fail, reports
 
 LOOP = [PROMPT, *[fail("make")] * 9, ABORT]
 

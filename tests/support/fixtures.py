@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from repacket.tasks.broker import BrokerQueue
-from repacket.tasks.embedded import EmbeddedQueue
-from repacket.tasks.local_server import LocalServer
-from repacket.tasks.postgres import PostgresQueue
-from repacket.tasks.supabase import SupabaseQueue
+from repacket.queue.broker import BrokerQueue
+from repacket.queue.embedded import EmbeddedQueue
+from repacket.queue.local_server import LocalServer
+from repacket.queue.postgres import PostgresQueue
+from repacket.queue.supabase import SupabaseQueue
 from repacket_packets.policy import Policy
 from tests.support.bot import Bot
 from tests.support.broker import BrokerDouble, BrokerFleet

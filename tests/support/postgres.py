@@ -7,9 +7,9 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 from psycopg.rows import dict_row
 
+from repacket.queue.postgres import PostgresQueue
+from repacket.queue.schema import script
 from repacket.retry import Patience
-from repacket.tasks.postgres import PostgresQueue
-from repacket.tasks.schema import script
 
 QUICK = Patience(attempts=3, seconds=2, first_wait=0.01)
 ENDED = ("done", "failed", "cancelled")

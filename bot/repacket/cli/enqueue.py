@@ -31,8 +31,8 @@ def command(
 
     from repacket.connect import open_queue
     from repacket.packet_files import read_packets
+    from repacket.queue.embedded import EmbeddedQueue
     from repacket.settings import load_environment, load_settings
-    from repacket.tasks.embedded import EmbeddedQueue
 
     settings = load_settings(**flags)
     if blocked and not settings.embedded:

@@ -35,12 +35,12 @@ def command(
       repacket init --print > supabase/migrations/20260101000000_repacket.sql
       repacket init --only files --action OWNER/REPO@COMMIT
     """
+    from repacket.queue.schema import install_script
     from repacket.repos import api_url, own_repo
     from repacket.settings import load_environment, load_settings
     from repacket.setup.files import PLACEHOLDER, action_reference, starter_files, write_new
     from repacket.setup.install import install
     from repacket.setup.triggers import dispatch_url, trigger_scripts
-    from repacket.tasks.schema import install_script
 
     if only == "files" and (print_only or notify or dispatch):
         raise click.UsageError("--only files runs no SQL, and prints none.")

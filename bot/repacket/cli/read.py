@@ -11,7 +11,7 @@ from repacket.errors import BadInput
 from repacket.report.text import quote
 
 if TYPE_CHECKING:
-    from repacket.coderead.documents import Document
+    from repacket.evidence.code.documents import Document
     from repacket_packets.stall_text import StallReading
 
 
@@ -49,8 +49,8 @@ def command(
       repacket read packet.json --checkout ~/app --ref origin/main --json
       gh issue view 1903 --json title,body,createdAt,comments | repacket read - --checkout .
     """
-    from repacket.coderead.git import Repository
-    from repacket.coderead.reader import CodeReader, read_without_code
+    from repacket.evidence.code.git import Repository
+    from repacket.evidence.code.reader import CodeReader, read_without_code
     from repacket.report.code import json_fields, terminal_lines
     from repacket.settings import load_settings
     from repacket_packets.stall_text import read_stall
@@ -95,7 +95,7 @@ def command(
 
 
 def _documents(files: tuple[str, ...]) -> Iterator[tuple[str, "Document | BadInput"]]:
-    from repacket.coderead.documents import read_documents
+    from repacket.evidence.code.documents import read_documents
 
     for path in files:
         name = "stdin" if path == "-" else path

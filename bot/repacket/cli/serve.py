@@ -50,7 +50,7 @@ def command(host: str, port: int, sweep: float, listen: bool, **flags: Any) -> N
       repacket serve --port 8080
       repacket serve --listen --database-url postgresql://localhost/fleet
     """
-    from repacket.serving.service import serve
+    from repacket.serve.service import serve
     from repacket.settings import load_environment, load_settings
 
     if math.isnan(sweep):  # no range holds it back

@@ -43,11 +43,11 @@ def command(
       repacket stall ~/.claude/projects ~/.codex/sessions
       repacket stall export.json --session ses_3b91c07d2ffe --json
     """
+    from repacket.evidence.sessions.examine import examine
+    from repacket.evidence.sessions.figures import Figures
+    from repacket.evidence.sessions.names import safe_id
     from repacket.report.stall_terminal import figure_lines, session_lines
     from repacket.settings import load_settings
-    from repacket.stores.examine import examine
-    from repacket.stores.figures import Figures
-    from repacket.stores.names import safe_id
 
     thresholds = load_settings().thresholds
     figures, stalled, failed = Figures(), False, False

@@ -1,1 +1,1 @@
-"""Code-read evidence: citations, claims and leads. Reads git objects; never runs the code."""
+"""The earlier home of two names that programs import; see `repacket.evidence.code`."""

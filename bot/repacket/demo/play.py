@@ -9,15 +9,15 @@ from typing import Any
 
 import click
 
-from repacket.checkouts import Checkouts
 from repacket.demo import scene
-from repacket.gather import Gatherer
+from repacket.evidence.checkouts import Checkouts
+from repacket.evidence.gather import Gatherer
 from repacket.intake import Selection
+from repacket.queue.embedded import EmbeddedQueue
 from repacket.report.text import quote
 from repacket.results import Event
 from repacket.scope_model import load_scope_model
 from repacket.settings import Settings
-from repacket.tasks.embedded import EmbeddedQueue
 from repacket.tracker.folder import FolderTracker
 from repacket.worker import Worker
 from repacket_packets.task import Task

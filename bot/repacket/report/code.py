@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Protocol
 from urllib.parse import quote as url_quote
 
-from repacket.coderead.reading import CheckedCitation, CheckedClaim, CodeReading, Commit, Place
+from repacket.evidence.code.reading import CheckedCitation, CheckedClaim, CodeReading, Commit, Place
 from repacket.report.text import quote
 from repacket_packets.context import Evidence
 
 if TYPE_CHECKING:
-    from repacket.coderead.leads import Lead
+    from repacket.evidence.code.leads import Lead
 
 MAX_LINES = 20
 # Characters of Markdown for each section; with the opening lines they stay under 12,000.

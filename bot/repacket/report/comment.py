@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from repacket.queue.base import Delivery, Glance, Record
 from repacket.report.text import quote
-from repacket.tasks.base import Delivery, Glance, Record
 from repacket_packets.context import Evidence
 from repacket_packets.issue import COMMENT_MARKER
 from repacket_packets.plan import Plan

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import click
 
+from repacket.queue.base import Backlog, Record
 from repacket.report.text import quote
-from repacket.tasks.base import Backlog, Record
 from repacket_packets.task import Task
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
+from repacket.evidence.sessions.family import one_each
+from repacket.evidence.sessions.figures import Figures
+from repacket.evidence.sessions.names import safe_id
+from repacket.evidence.sessions.reports import EARLIEST, SessionReport
 from repacket.report import stall_words as words
 from repacket.report.text import quote
-from repacket.stores.family import one_each
-from repacket.stores.figures import Figures
-from repacket.stores.names import safe_id
-from repacket.stores.reports import EARLIEST, SessionReport
 from repacket_packets.context import Evidence
 
 _MOST_CHARACTERS = 7_900

@@ -2,9 +2,9 @@
 
 import click
 
+from repacket.evidence.sessions.figures import Figures
+from repacket.evidence.sessions.reports import SessionReport
 from repacket.report import stall_words as words
-from repacket.stores.figures import Figures
-from repacket.stores.reports import SessionReport
 
 _COLOURS = {"stalled": "red", "recovered": "yellow", "healthy": "green"}
 

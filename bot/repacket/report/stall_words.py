@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from repacket.stores.figures import Figures
-from repacket.stores.reports import Finding, Pattern, RecordKind, Route, SessionReport
+from repacket.evidence.sessions.figures import Figures
+from repacket.evidence.sessions.reports import Finding, Pattern, RecordKind, Route, SessionReport
 
 Mark = Callable[[str], str]  # sets off an id or a name that came from a store
 

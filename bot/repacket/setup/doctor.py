@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from repacket.coderead.git import Repository
 from repacket.connect import open_tracker, with_allowed_repos
 from repacket.errors import BadInput, RepacketError
+from repacket.evidence.code.git import Repository
+from repacket.evidence.sessions.examine import examine
 from repacket.scope_model.pretrained import REPOSITORY, TENSORS, TOKENIZER, Pretrained
 from repacket.settings import SETTINGS_FILE, Environment, Settings, load_environment, load_settings
 from repacket.setup import queue_checks
 from repacket.setup.findings import Finding, skipped
-from repacket.stores.examine import examine
 from repacket.tracker.base import RepoAccess
 from repacket_packets.labels import managed_labels
 from repacket_packets.policy import Policy

@@ -5,9 +5,9 @@ from contextlib import closing
 
 from repacket.connect import open_queue
 from repacket.errors import BadInput, Refused
+from repacket.queue.postgres import PostgresQueue
+from repacket.queue.schema import SCHEMA_VERSION
 from repacket.settings import Environment, Settings
-from repacket.tasks.postgres import PostgresQueue
-from repacket.tasks.schema import SCHEMA_VERSION
 
 _WAYS = (
     "Give --database-url (on Supabase, the string under Connect), or run the output of "

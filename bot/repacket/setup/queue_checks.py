@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 from repacket.connect import open_queue
 from repacket.errors import RepacketError, Unavailable
+from repacket.queue.base import Backlog, Health
+from repacket.queue.schema import SCHEMA_VERSION
 from repacket.settings import Environment, Settings
 from repacket.setup.findings import Finding, skipped
-from repacket.tasks.base import Backlog, Health
-from repacket.tasks.schema import SCHEMA_VERSION
 
 CHECKS = ("queue", "schema", "access", "contract", "activity", "outbox")
 

@@ -4,7 +4,7 @@ import re
 from importlib.resources import files
 
 from repacket.errors import BadInput
-from repacket.tasks.schema import script
+from repacket.queue.schema import script
 
 _SQL = files("repacket.setup") / "sql"
 

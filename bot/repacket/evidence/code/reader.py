@@ -1,0 +1,108 @@
+"""Read a thread against a repository: its citations, its claims, and leads."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from repacket.evidence.code.checks import check_citations
+from repacket.evidence.code.citations import Citation
+from repacket.evidence.code.claims import Claim, find_claims
+from repacket.evidence.code.git import Repository
+from repacket.evidence.code.origins import Origins
+from repacket.evidence.code.reading import CheckedCitation, CheckedClaim, CodeReading
+from repacket.evidence.code.thread import Locator, Parsed, Passage, distinct, parse
+from repacket.evidence.code.trees import Trees
+from repacket.evidence.code.verdicts import check_claim
+
+if TYPE_CHECKING:
+    from repacket.evidence.code.leads import LeadFinder
+
+__all__ = ["CodeReader", "Passage", "read_without_code"]
+
+MAX_CITATIONS = 600
+MAX_CLAIMS = 30
+
+
+class CodeReader:
+    """Reads at one commit, and keeps what it has learnt of it for the next issue."""
+
+    def __init__(
+        self, repository: Repository, ref: str = "HEAD", cache_dir: Path | None = None
+    ) -> None:
+        self.commit = repository.resolve(ref)
+        self._repository = repository
+        self._cache_dir = cache_dir
+        self._trees = Trees(repository, self.commit)
+
+    def read(
+        self,
+        passages: Sequence[Passage],
+        *,
+        repos: Collection[str] = (),
+        leads_for: str | None = None,
+        cited_at: str | None = None,
+    ) -> CodeReading:
+        """Check the passages, oldest first.
+
+        `repos` are this repository's names: a link into any other is not followed. `cited_at`
+        overrides the commits that the text names and its dates, but not a permalink's own.
+        """
+        thread = [parse(passage) for passage in passages]
+        origins = Origins(self._repository, self.commit)  # anew: a fetch may have brought more
+        locator = Locator(self._trees, origins, thread, repos, cited_at)
+        return CodeReading(
+            self.commit,
+            citations=tuple(self._citations(list(distinct(thread)), locator)),
+            claims=tuple(self._claims(thread, locator)),
+            leads=tuple(self._finder.find(leads_for)) if leads_for else (),
+            shallow=origins.shallow,
+        )
+
+    def _citations(
+        self, cited: list[tuple[Parsed, Citation]], locator: Locator
+    ) -> Iterator[CheckedCitation]:
+        # Of too many, the first and the last matter most: the report, and the latest triage.
+        opening = sum(passage is cited[0][0] for passage, _ in cited[: MAX_CITATIONS // 2])
+        chosen = [*range(opening), *reversed(range(opening, len(cited)))][:MAX_CITATIONS]
+        located = [locator.locate(*cited[index]) for index in chosen]
+        checked = dict(zip(chosen, check_citations(self._trees, located), strict=True))
+        note = f"only {MAX_CITATIONS} citations of a thread are checked"
+        for index, (_, citation) in enumerate(cited):
+            yield checked.get(index) or CheckedCitation(citation, note=note)
+
+    def _claims(self, thread: list[Parsed], locator: Locator) -> Iterator[CheckedClaim]:
+        claims = _claims_of(thread)
+        for passage, claim in islice(claims, MAX_CLAIMS):
+            files = [locator.locate(passage, citation) for citation in claim.files]
+            base = locator.origin(passage, claim.offset).commit or self.commit
+            yield check_claim(self._trees, claim, files, base)
+        note = f"only {MAX_CLAIMS} claims of a thread are checked"
+        yield from (CheckedClaim(claim.text, note=note) for _, claim in claims)
+
+    @cached_property
+    def _finder(self) -> "LeadFinder":
+        from repacket.evidence.code.leads import LeadFinder  # heavy, and not every read wants leads
+
+        return LeadFinder(self._repository, self.commit, self._cache_dir)
+
+
+def read_without_code(passages: Sequence[Passage]) -> CodeReading:
+    """The citations and claims, all unchecked."""
+    thread = [parse(passage) for passage in passages]
+    return CodeReading(
+        None,
+        citations=tuple(CheckedCitation(citation) for _, citation in distinct(thread)),
+        claims=tuple(CheckedClaim(claim.text) for _, claim in _claims_of(thread)),
+    )
+
+
+def _claims_of(thread: list[Parsed]) -> Iterator[tuple[Parsed, Claim]]:
+    seen = set()
+    for passage in thread:
+        for claim in find_claims(passage.layout, passage.citations):
+            key = (claim.text, claim.search, tuple(map(str, claim.files)))
+            if key not in seen:
+                seen.add(key)
+                yield passage, claim

@@ -1,0 +1,94 @@
+"""The target commit's files, and each earlier commit as its difference from them."""
+
+from collections import defaultdict
+from functools import cached_property, lru_cache
+
+from repacket.evidence.code.git import Repository, decode
+from repacket.evidence.code.source import Source
+
+MAX_FILE_BYTES = 2_000_000
+
+
+class Trees:
+    def __init__(self, repository: Repository, target: str) -> None:
+        self.repository = repository
+        self.target = target
+        self.at = lru_cache(64)(lambda commit: Tree(self, commit))
+        self.source = lru_cache(128)(self._source)
+
+    @cached_property
+    def blobs(self) -> dict[str, str]:
+        listing = decode(self.repository.run("ls-tree", "-r", "-z", self.target))
+        entries = (entry.partition("\t") for entry in listing.split("\0"))
+        return {path: about[12:] for about, _, path in entries if about.startswith("100")}
+
+    @cached_property
+    def paths_by_name(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for path in self.blobs:
+            index[path.rpartition("/")[2]].append(path)
+        return index
+
+    @cached_property
+    def folders(self) -> set[str]:
+        folders = set()
+        for path in self.blobs:
+            while (path := path.rpartition("/")[0]) and path not in folders:
+                folders.add(path)
+        return folders
+
+    def _source(self, blob: str) -> Source | None:
+        """None for a file that is binary, huge, or missing from a partial clone."""
+        data = self.repository.head_of(blob, MAX_FILE_BYTES + 1)
+        if data is None or len(data) > MAX_FILE_BYTES or b"\0" in data[:8000]:
+            return None
+        return Source(decode(data))
+
+
+class Tree:
+    """The regular files of one commit."""
+
+    def __init__(self, trees: Trees, commit: str) -> None:
+        self.commit = commit
+        self._trees = trees
+        # The paths that differ from the target, with their blob here; None if added since.
+        self.differing: dict[str, str | None] = {}
+        if commit != trees.target:
+            fields = self._diff("--no-renames")
+            for about, path in zip(fields[::2], fields[1::2], strict=True):
+                self.differing[path] = about.split()[2] if about.startswith(":100") else None
+        self._removed = [p for p, blob in self.differing.items() if blob and p not in trees.blobs]
+
+    def blob(self, path: str) -> str | None:
+        return self.differing.get(path, self._trees.blobs.get(path))
+
+    def source(self, path: str) -> Source | None:
+        blob = self.blob(path)
+        return self._trees.source(blob) if blob else None
+
+    def named(self, name: str) -> list[str]:
+        kept = [path for path in self._trees.paths_by_name.get(name, ()) if self.blob(path)]
+        return sorted(kept + [path for path in self._removed if f"/{path}".endswith(f"/{name}")])
+
+    def has_folder(self, path: str) -> bool:
+        return path in self._trees.folders or any(p.startswith(f"{path}/") for p in self._removed)
+
+    def successor(self, path: str) -> str | None:
+        """The file's path at the target, through renames."""
+        return path if path in self._trees.blobs else self._renames.get(path)
+
+    def predecessor(self, path: str) -> str:
+        """The path here of a file of the target."""
+        if self.blob(path) or not self._removed:
+            return path
+        return next((old for old, new in self._renames.items() if new == path), path)
+
+    @cached_property
+    def _renames(self) -> dict[str, str]:
+        fields = self._diff("--find-renames", "-l2000", "--diff-filter=R")
+        pairs = zip(fields[1::3], fields[2::3], strict=True)
+        return {old: new for old, new in pairs if new in self._trees.blobs}
+
+    def _diff(self, *options: str) -> list[str]:
+        command = ("diff-tree", "-r", "-z", *options, self.commit, self._trees.target, "--")
+        return decode(self._trees.repository.run(*command)).split("\0")[:-1]

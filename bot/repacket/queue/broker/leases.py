@@ -1,0 +1,97 @@
+"""Leases, and the reviews that change no row, as edits of our memory."""
+
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+from repacket.queue.base import Approval, Glance, Lease, Outcome, Record, Review
+from repacket.queue.broker import outbox
+from repacket.queue.broker.memory import Edit, Memory, Reviewed
+
+LEASE_RAN_OUT = "the lease on it ran out"
+
+_NEVER = Reviewed()
+
+
+def holds(memory: Memory, lease: Lease, task_id: int) -> bool:
+    review = memory.reviews.get(task_id, _NEVER)
+    return review.token == lease.token and review.running
+
+
+def record_of(review: Review) -> Record:
+    """Its id is given as it is added."""
+    return Record(
+        id=0,
+        at=datetime.now(UTC),
+        issue=review.issue,
+        plan=review.plan,
+        before=review.task,
+        answer=review.answer,
+    )
+
+
+def remembered(memory: Memory, task: Glance) -> Glance:
+    review = memory.reviews.get(task.id, _NEVER)
+    posted = memory.issues.get(str(review.issue))
+    return task._replace(
+        leased=review.running or memory.is_changing(task.id, task.dedupe_key),
+        reviewed_fingerprint=review.fingerprint,
+        reviewed_facts=review.facts,
+        reviewed_action=review.plan.action if review.plan else None,
+        labelled_for=posted.labelled_for if posted else None,
+        undelivered=bool(posted and posted.waiting),
+    )
+
+
+def claim(memory: Memory, edit: Edit, lease: Lease, due: Sequence[Glance]) -> set[int]:
+    for task in due:
+        review = memory.reviews.get(task.id, _NEVER)
+        free = not review.running or review.token == lease.token
+        seen = task.reviewed_fingerprint, task.reviewed_facts
+        as_glanced = (review.fingerprint, review.facts) == seen
+        if free and as_glanced and not memory.is_changing(task.id, task.dedupe_key):
+            edit.reviews[task.id] = review.but(token=lease.token, until=time.time() + lease.seconds)
+    return set(edit.reviews)
+
+
+def release(memory: Memory, edit: Edit, lease: Lease, ids: Sequence[int]) -> None:
+    for task_id in ids:
+        if holds(memory, lease, task_id):
+            edit.reviews[task_id] = memory.reviews[task_id].but(token=None, until=None)
+
+
+def approve(memory: Memory, edit: Edit, lease: Lease, approvals: Sequence[Approval]) -> None:
+    for task_id, fingerprint, facts, issue in approvals:
+        if memory.reviews.get(task_id, _NEVER).token == lease.token:
+            edit.reviews[task_id] = Reviewed(fingerprint=fingerprint, facts=facts, issue=issue)
+
+
+def note(
+    memory: Memory, edit: Edit, lease: Lease, reviews: Sequence[Review], now: Mapping[int, Glance]
+) -> dict[int, Outcome]:
+    """Commit reviews whose plans leave their tasks as they are."""
+    return {r.task.id: _note(memory, edit, lease, r, now.get(r.task.id)) for r in reviews}
+
+
+def _note(memory: Memory, edit: Edit, lease: Lease, review: Review, now: Glance | None) -> Outcome:
+    task_id, plan = review.task.id, review.plan
+    last = memory.reviews.get(task_id, _NEVER)
+    if last.token == lease.token and last.until is None:
+        return Outcome(state="applied")
+    if not holds(memory, lease, task_id):
+        return Outcome(state="overtaken", why=LEASE_RAN_OUT)
+    if not now or now.fingerprint != review.fingerprint:
+        why = f"it changed during the review, and is now {now.status if now else 'ended'}"
+        return Outcome(state="overtaken", why=why)
+    if review.answer or (plan.defects and plan != last.plan):
+        edit.add_record(memory, record_of(review), lease.token)
+    edit.reviews[task_id] = Reviewed(
+        token=lease.token,
+        fingerprint=review.fingerprint,
+        facts=review.facts,
+        issue=review.issue,
+        plan=plan,
+    )
+    if review.deliver and review.issue:
+        outbox.sync(memory, edit, review.issue, review.evidence, relabel=review.relabel)
+    return Outcome(state="applied")

@@ -1,0 +1,223 @@
+"""The queue's operations on the broker."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any
+
+from repacket.errors import Refused
+from repacket.queue.base import (
+    Approval,
+    Background,
+    Backlog,
+    Delivery,
+    Glance,
+    Health,
+    Lease,
+    Outcome,
+    Receipt,
+    Record,
+    Review,
+    Survey,
+    Undelivered,
+    Unreadable,
+)
+from repacket.queue.broker import leases, outbox, upkeep
+from repacket.queue.broker.changes import CHANGING, Changes
+from repacket.queue.broker.client import Client
+from repacket.queue.broker.journal import Journal, events
+from repacket.queue.broker.rows import ENDED, Listed, Rows, column
+from repacket.queue.broker.verbs import Verbs, carries
+from repacket.retry import Patience
+from repacket_packets.context import Context, Evidence
+from repacket_packets.decide import decide
+from repacket_packets.issue import IssueRef
+from repacket_packets.policy import Policy
+from repacket_packets.task import Task
+
+
+class BrokerQueue:
+    def __init__(self, url: str, token: str, patience: Patience, policy: Policy) -> None:
+        self._client = Client(url, token, patience)
+        self._policy = policy
+        self._rows = Rows(self._client, policy)
+        self._verbs = Verbs(self._client, self._rows, policy)
+        self._journal = Journal(self._client)
+        self._changes = Changes(self._journal, self._rows, self._verbs, patience)
+
+    def survey(
+        self,
+        queues: Collection[str] = (),
+        *,
+        ids: Collection[int] | None = None,
+        numbers: Collection[int] | None = None,
+    ) -> Survey:
+        live = [row.glance for _, row in sorted(self._rows.live().items())]
+        groups = defaultdict(list)
+        for task in live:
+            groups[task.number or -task.id].append(task.id)
+        tasks = [task for task in live if not queues or task.queue in queues]
+        named_ids, named_numbers = set(ids or ()), set(numbers or ())
+        wanted = {
+            task.number or -task.id
+            for task in tasks
+            if (ids is None and numbers is None)
+            or task.id in named_ids
+            or task.number in named_numbers
+        }
+        return Survey(len(tasks), [group for key, group in groups.items() if key in wanted])
+
+    def glance(self, ids: Sequence[int]) -> list[Glance]:
+        rows = self._rows.live_among(ids)
+        memory = self._journal.read()
+        return [leases.remembered(memory, row.glance) for row in rows]
+
+    def read(self, ids: Sequence[int]) -> list[Task]:
+        tasks = {row.glance.id: self._for_review(row) for row in self._rows.live_among(ids)}
+        found = (tasks.get(task_id) or self._rows.one(task_id) for task_id in sorted(set(ids)))
+        return [task for task in found if task]
+
+    def claim(self, lease: Lease, due: Sequence[Glance]) -> list[Task]:
+        glanced = {task.id: task for task in due}
+        rows = [
+            row
+            for row in self._rows.live_among(glanced)
+            if row.glance.fingerprint == glanced[row.glance.id].fingerprint
+        ]
+        unchanged = [glanced[row.glance.id] for row in rows]
+        won = self._journal.update(partial(leases.claim, lease=lease, due=unchanged))
+        return [self._for_review(row) for row in rows if row.glance.id in won]
+
+    def release(self, lease: Lease, ids: Sequence[int]) -> None:
+        if ids:
+            self._journal.update(partial(leases.release, lease=lease, ids=ids))
+
+    def background(
+        self, ids: Collection[int], issues: Collection[IssueRef], keys: Collection[str]
+    ) -> Background:
+        memory = self._journal.read()
+        records = []
+        for past in memory.history():
+            record = past.record
+            if past.restored in ids:  # the same packet under a new id
+                before = record.before.model_copy(update={"id": past.restored})
+                records.append(record.model_copy(update={"before": before}))
+            elif record.issue in issues or record.before.id in ids or record.successor in ids:
+                records.append(record)
+        evidence = [
+            (issue, item)
+            for issue in issues
+            for item in memory.evidence.get(str(issue), {}).values()
+        ]
+        holders = [
+            task.peer()
+            for key in keys
+            for task in self._rows.with_key(key)
+            if task.status not in ("failed", "cancelled")
+        ]
+        return Background(records=records, evidence=evidence, holders=holders)
+
+    def approve(self, lease: Lease, approvals: Sequence[Approval]) -> None:
+        if approvals:
+            self._journal.update(partial(leases.approve, lease=lease, approvals=approvals))
+
+    def commit(self, lease: Lease, reviews: Sequence[Review]) -> list[Outcome]:
+        outcomes = {}
+        if notes := [review for review in reviews if review.plan.action not in CHANGING]:
+            rows = self._rows.live_among([review.task.id for review in notes])
+            now = {row.glance.id: row.glance for row in rows}
+            outcomes = self._journal.update(
+                partial(leases.note, lease=lease, reviews=notes, now=now)
+            )
+        return [outcomes.get(r.task.id) or self._changes.commit(lease, r) for r in reviews]
+
+    def tidy(self) -> None:
+        self._changes.finish_abandoned()
+        upkeep.withdraw_questions(self._journal, self._rows)
+        upkeep.renew(self._journal, self._rows)
+
+    def undo(self, task_id: int) -> Record:
+        return self._changes.undo(task_id)
+
+    def sync(self, issue: IssueRef, evidence: Sequence[Evidence], *, relabel: bool = False) -> None:
+        self._journal.update(partial(outbox.sync, issue=issue, evidence=evidence, relabel=relabel))
+
+    def claim_deliveries(
+        self, lease: Lease, limit: int, issues: Collection[IssueRef] | None = None
+    ) -> list[Delivery]:
+        return self._journal.update(partial(outbox.claim, lease=lease, limit=limit, issues=issues))
+
+    def finish_delivery(self, lease: Lease, delivery: Delivery, receipt: Receipt) -> None:
+        self._journal.update(
+            partial(outbox.finish, lease=lease, delivery=delivery, receipt=receipt)
+        )
+
+    def recent_writes(self) -> list[float]:
+        return outbox.recent_writes(self._journal.read())
+
+    def enqueue(self, packet: Mapping[str, Any]) -> Task:
+        row, absorbed = self._client.patience.retrying()(self._verbs.enqueue, packet)
+        if absorbed and (row.status in ENDED or not carries(row, packet)):
+            raise Refused(f"nothing was filed: task {row.id} ({row.status}) has this work")
+        return row
+
+    def tasks(self) -> Iterator[Task]:
+        return self._rows.everything()
+
+    def records(self) -> Iterator[Record]:
+        records = [past.record for past in self._journal.read().history()]
+        successors = [record.successor for record in records if record.successor]
+        status = {row.glance.id: row.glance.status for row in self._rows.live_among(successors)}
+        for record in records:
+            if (task_id := record.successor) and task_id not in status:
+                status |= {task.id: task.status for task in [self._rows.one(task_id)] if task}
+            yield record.model_copy(update={"successor_status": status.get(task_id or 0)})
+
+    def backlog(self) -> Backlog:
+        memory = self._journal.read()
+        asked = upkeep.questions(memory)
+        waiting = [(kept.issue, kept.waiting) for kept in memory.issues.values() if kept.waiting]
+        return Backlog(
+            questions={
+                row.glance.id: asked[row.glance.id]
+                for row in self._rows.live_among(asked)
+                if row.glance.fingerprint == memory.reviews[row.glance.id].fingerprint
+            },
+            deliveries=[
+                Undelivered(issue=issue, set_aside=entry.set_aside, error=entry.error)
+                for issue, entry in sorted(waiting, key=lambda pair: pair[1].queued_at)
+            ],
+        )
+
+    def inspect(self) -> Health:
+        live = self._rows.live()
+        claims = [column(row.task(), "claimed_at") for row in live.values()]
+        self._journal.read()
+        if self._journal.durable:
+            claims.append(self._a_recent_claim())
+        return Health(
+            missing=[] if self._journal.durable else ["an /events-list that spans tasks"],
+            live=len(live),
+            last_claim=max(filter(None, claims), default=None),
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _for_review(self, row: Listed) -> Task:
+        """A body costs a request, so it is read only where the packet alone gives cause."""
+        task = row.task()
+        if isinstance(task, Unreadable) or not row.glance.reviewable:
+            return task
+        if task.packet_blocked or decide(task, Context(), self._policy).action != "keep":
+            return self._rows.whole(task)
+        return task
+
+    def _a_recent_claim(self) -> str | None:
+        """Events come oldest first, so the newest is closed in on by windows."""
+        for hours in (1, 24, 7 * 24, 30 * 24):
+            since = datetime.now(UTC) - timedelta(hours=hours)
+            if found := events(self._client, "claimed", since, 1):
+                return str(found[0]["created_at"])
+        return None

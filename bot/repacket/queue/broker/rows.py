@@ -1,0 +1,165 @@
+"""Reading the broker's rows. Its list leaves out `body`, `result` and `last_error`."""
+
+import json
+import time
+from collections.abc import Collection, Iterator
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from repacket.errors import BadInput, Refused
+from repacket.queue.base import Glance, Unreadable
+from repacket.queue.broker.client import WORKER, Client, UnknownVerb
+from repacket_packets.keys import pull_numbers
+from repacket_packets.policy import Policy
+from repacket_packets.task import Task, issue_ref
+from repacket_packets.validator import faults
+from repacket_packets.values import at
+
+ENDED = ("done", "failed", "cancelled")
+
+# A list takes one status. In this order, a task that moves meanwhile is met on one side or the
+# other: every way leads through `claimed` or ends in `queued`.
+_LIVE = ("claimed", "blocked", "parked", "handed_off", "needs_review", "queued", "claimed")
+_PAGE = 500
+_OVERLAP = 25
+_FEW = 5  # rows that are read one by one; more come from a listing
+_LISTING_SECONDS = 60
+
+
+class Listed(NamedTuple):
+    glance: Glance
+    text: str  # the row as JSON, which takes a fifth of the memory
+
+    def task(self) -> Task:
+        return parse(json.loads(self.text))
+
+
+class Rows:
+    def __init__(self, client: Client, policy: Policy) -> None:
+        self._client = client
+        # The broker's validator knows nothing of the repositories that we may look at.
+        self._fleet_policy = policy.model_copy(update={"allowed_repos": None})
+        self._listing: dict[int, Listed] = {}
+        self._listed_at = float("-inf")
+        self._has_repair = True
+
+    def live(self) -> dict[int, Listed]:
+        """Every live row, read now."""
+        rows = (row for status in _LIVE for row in self._pages(status=status))
+        self._listing = {row["id"]: _listed(row) for row in rows}
+        self._listed_at = time.monotonic()
+        return self._listing
+
+    def live_among(self, ids: Collection[int]) -> list[Listed]:
+        """By id. A few are read now; more may be as old as the last listing."""
+        if len(ids) <= _FEW:
+            for task_id in ids:
+                self.one(task_id)
+        elif time.monotonic() - self._listed_at > _LISTING_SECONDS:
+            self.live()
+        return [self._listing[task_id] for task_id in sorted(self._listing.keys() & ids)]
+
+    def one(self, task_id: int) -> Task | None:
+        row = next((row for row in self._pages(task=task_id) if row["id"] == task_id), None)
+        if row and row["status"] not in ENDED:
+            self._listing[task_id] = _listed(row)
+        else:
+            self._listing.pop(task_id, None)
+        return parse(row) if row else None
+
+    def with_key(self, key: str) -> list[Task]:
+        """In any queue and any status, by id."""
+        rows = {row["id"]: row for row in self._pages(dedupe_key=key) if row["dedupe_key"] == key}
+        return [parse(rows[task_id]) for task_id in sorted(rows)]
+
+    def everything(self) -> Iterator[Task]:
+        rows = {row["id"]: json.dumps(row) for row in self._pages()}
+        return (parse(json.loads(rows[task_id])) for task_id in sorted(rows))
+
+    def whole(self, task: Task) -> Task:
+        """The task with every column, if a rehearsal of /repair shows them. That writes nothing."""
+        if not self._has_repair:
+            return task
+        try:
+            reply = self._client.ask("repair", task_id=task.id, worker=WORKER, dry_run=True)
+        except Refused as error:
+            self._has_repair = not isinstance(error, UnknownVerb)
+            return task
+        row = at(reply, "row", "row")
+        return parse(row) if row and fingerprint(parse(row)) == fingerprint(task) else task
+
+    def _pages(self, **filters: Any) -> Iterator[dict[str, Any]]:
+        """Pages overlap, since a row that leaves the list moves all behind it forward."""
+        seen: set[int] = set()
+        previous: list[int] = []
+        offset = 0
+        while True:
+            reply = self._client.ask("list", rich=True, limit=_PAGE, offset=offset, **filters)
+            ids = [row["id"] for row in reply["rows"]]
+            if offset and not (ids and ids[0] in seen):
+                offset, previous = offset - _PAGE + _OVERLAP, []
+                continue
+            if len(ids) == _PAGE and ids == previous:
+                raise BadInput("The broker's build cannot page its list. Upgrade the broker.")
+            yield from (self._explained(row) for row in reply["rows"] if row["id"] not in seen)
+            if len(ids) < _PAGE:
+                return
+            seen.update(ids)
+            offset, previous = offset + _PAGE - _OVERLAP, ids
+
+    def _explained(self, row: dict[str, Any]) -> dict[str, Any]:
+        """An invalid packet that is blocked with no class was blocked by the validator."""
+        if row["status"] != "blocked" or at(row, "progress", "reason_class"):
+            return row
+        if faults(parse(row).packet(), self._fleet_policy, stored=True):
+            return {"last_error": "quarantined by claim path"} | row
+        return row
+
+
+def parse(row: dict[str, Any]) -> Task:
+    """`body` is set, if only to None, in a whole row and in no other."""
+    try:
+        return Task.model_validate({k: v for k, v in row.items() if v is not None or k == "body"})
+    except ValidationError as error:
+        return Unreadable(id=row["id"], status=row["status"], why=error.errors()[0]["msg"])
+
+
+def is_whole(task: Task) -> bool:
+    return "body" in task.model_fields_set
+
+
+def column(task: Task, name: str) -> Any:
+    """One of the broker's own columns."""
+    return at(task.model_extra, name)
+
+
+def fingerprint(task: Task) -> str:
+    """Of what the list shows. Nothing edits a body, so it need not be part of this."""
+    packet = task.packet()
+    packet.pop("body", None)
+    block = at(task.progress, "reason_class"), column(task, "blocked_deps")
+    text = json.dumps([task.status, task.attempts, packet, block], sort_keys=True)
+    return blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+def _listed(row: dict[str, Any]) -> Listed:
+    task = parse(row)
+    payload = task.payload if isinstance(task.payload, dict) else {}
+    kind, repo = payload.get("kind"), payload.get("repo")
+    # The number counts even where the repository's name is unusable.
+    ref = issue_ref(payload | {"repo": "any/repo"}, task.dedupe_key)
+    glance = Glance(
+        task.id,
+        task.status,
+        kind if isinstance(kind, str) else None,
+        task.dedupe_key,
+        task.queue,
+        task.packet_blocked,
+        repo if isinstance(repo, str) else None,
+        ref.number if ref else None,
+        pull_numbers(payload),
+        fingerprint(task),
+    )
+    return Listed(glance, json.dumps(row))

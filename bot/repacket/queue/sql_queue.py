@@ -1,0 +1,216 @@
+"""The queue's operations as calls of our SQL functions, however those are reached."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import ValidationError
+
+from repacket.errors import BadInput, Refused
+from repacket.queue.base import (
+    Approval,
+    Background,
+    Backlog,
+    Delivery,
+    Glance,
+    Health,
+    Lease,
+    Outcome,
+    Receipt,
+    Record,
+    Review,
+    Survey,
+    Unreadable,
+)
+from repacket.queue.schema import SCHEMA_VERSION
+from repacket.retry import Patience
+from repacket_packets.context import Evidence, Peer
+from repacket_packets.issue import IssueRef
+from repacket_packets.task import Task
+from repacket_packets.values import storable
+
+DEFAULT_ENQUEUER = "enqueue_repo_task_fleet"
+_PAGE = 500
+# Postgres tracks 64 subtransactions cheaply, and each review is one.
+_REVIEWS_PER_COMMIT = 50
+
+
+class SqlQueue(ABC):
+    def __init__(self, patience: Patience, enqueuer: str) -> None:
+        self._patience = patience
+        self._enqueuer = enqueuer
+        self._version_checked = False
+
+    @abstractmethod
+    def _send(self, function: str, argument: Mapping[str, Any]) -> Any:
+        """Call `repacket.<function>` once, in a transaction of its own."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def _call(self, function: str, *, repeatable: bool = True, **argument: Any) -> Any:
+        if not self._version_checked:
+            _require_our_version(self._patience.retrying()(self._send, "status", {})["version"])
+            self._version_checked = True
+        argument = {name: value for name, value in argument.items() if value is not None}
+        if not repeatable:
+            return self._send(function, argument)
+        return self._patience.retrying()(self._send, function, argument)
+
+    def survey(
+        self,
+        queues: Collection[str] = (),
+        *,
+        ids: Collection[int] | None = None,
+        numbers: Collection[int] | None = None,
+    ) -> Survey:
+        found = self._call(
+            "survey", queues=list(queues) or None, ids=_listed(ids), numbers=_listed(numbers)
+        )
+        return Survey(**found)
+
+    def glance(self, ids: Sequence[int]) -> list[Glance]:
+        return list(map(Glance._make, self._call("glance", ids=list(ids))))
+
+    def read(self, ids: Sequence[int]) -> list[Task]:
+        return list(map(_task, self._call("read", ids=list(ids))))
+
+    def claim(self, lease: Lease, due: Sequence[Glance]) -> list[Task]:
+        seen = [(task.id, task.reviewed_fingerprint, task.reviewed_facts) for task in due]
+        glanced = {task.id: task.fingerprint for task in due}
+        won = self._call("claim", **asdict(lease), due=seen)
+        self.release(lease, [row[0] for fingerprint, row in won if fingerprint != glanced[row[0]]])
+        return [_task(row) for fingerprint, row in won if fingerprint == glanced[row[0]]]
+
+    def release(self, lease: Lease, ids: Sequence[int]) -> None:
+        if ids:
+            self._call("release", token=lease.token, ids=list(ids))
+
+    def background(
+        self, ids: Collection[int], issues: Collection[IssueRef], keys: Collection[str]
+    ) -> Background:
+        found = self._call("background", ids=list(ids), issues=list(issues), keys=list(keys))
+        found["holders"] = [Peer(*row) for row in found["holders"]]
+        return Background.model_validate(found)
+
+    def approve(self, lease: Lease, approvals: Sequence[Approval]) -> None:
+        if approvals:
+            self._call("approve", token=lease.token, tasks=list(approvals))
+
+    def commit(self, lease: Lease, reviews: Sequence[Review]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for start in range(0, len(reviews), _REVIEWS_PER_COMMIT):
+            batch = list(map(_review_json, reviews[start : start + _REVIEWS_PER_COMMIT]))
+            try:
+                reply = self._call(
+                    "commit", token=lease.token, enqueuer=self._enqueuer, reviews=batch
+                )
+                outcomes += map(Outcome.model_validate, reply)
+            except Refused as error:
+                if len(batch) == 1:
+                    outcomes.append(Outcome(state="refused", why=str(error)))
+                    continue
+                # One review that Postgres cannot even parse must not cost the others theirs.
+                for review in reviews[start : start + _REVIEWS_PER_COMMIT]:
+                    outcomes += self.commit(lease, [review])
+        return outcomes
+
+    def tidy(self) -> None:
+        self._call("tidy")
+
+    def undo(self, task_id: int) -> Record:
+        # Repeated after a lost reply, it could go on to undo the repair before this one.
+        return Record.model_validate(self._call("undo", repeatable=False, task=task_id))
+
+    def sync(self, issue: IssueRef, evidence: Sequence[Evidence], *, relabel: bool = False) -> None:
+        self._call("sync", issue=issue, evidence=_by_source(evidence), relabel=relabel)
+
+    def claim_deliveries(
+        self, lease: Lease, limit: int, issues: Collection[IssueRef] | None = None
+    ) -> list[Delivery]:
+        due = self._call("claim_deliveries", **asdict(lease), limit=limit, issues=_listed(issues))
+        return list(map(Delivery.model_validate, due))
+
+    def finish_delivery(self, lease: Lease, delivery: Delivery, receipt: Receipt) -> None:
+        entry: dict[str, Any] = {"issue": delivery.issue, "version": delivery.version}
+        self._call("finish_delivery", token=lease.token, **entry, **asdict(receipt))
+
+    def recent_writes(self) -> list[float]:
+        return list(self._call("recent_writes"))
+
+    def enqueue(self, packet: Mapping[str, Any]) -> Task:
+        keyed = packet.get("dedupe_key") is not None
+        row = self._call("enqueue", repeatable=keyed, enqueuer=self._enqueuer, packet=packet)
+        if not row or row["id"] is None:
+            raise Refused("the queue filed nothing and gave no reason; try again")
+        task = Task.model_validate(row)
+        if keyed and task.payload != packet.get("payload", {}):
+            raise Refused(f"nothing was filed: task {task.id} ({task.status}) holds its dedupe key")
+        return task
+
+    def tasks(self) -> Iterator[Task]:
+        return map(_task, self._pages("list_tasks", id_at=0))
+
+    def records(self) -> Iterator[Record]:
+        return map(Record.model_validate, self._pages("list_records", id_at="id"))
+
+    def backlog(self) -> Backlog:
+        return Backlog.model_validate(self._call("backlog"))
+
+    def inspect(self) -> Health:
+        return Health.model_validate(self._call("inspect", enqueuer=self._enqueuer))
+
+    def _pages(self, function: str, id_at: int | str) -> Iterator[Any]:
+        after = 0
+        while rows := self._call(function, after=after, limit=_PAGE):
+            yield from rows
+            after = rows[-1][id_at]
+
+
+def _require_our_version(version: int) -> None:
+    if version != SCHEMA_VERSION:
+        remedy = "run `repacket init`" if version < SCHEMA_VERSION else "upgrade repacket"
+        raise BadInput(
+            f"The queue has version {version} of repacket's schema, and this release needs "
+            f"version {SCHEMA_VERSION}: {remedy}."
+        )
+
+
+def _task(row: list[Any]) -> Task:
+    task_id, status, text = row
+    try:
+        return Task.model_validate_json(text)
+    except ValidationError as error:
+        return Unreadable(id=task_id, status=status, why=error.errors()[0]["msg"])
+
+
+def _storable(value: Any) -> Any:
+    """Text from issues, code and stores may hold what no stored packet can."""
+    if isinstance(value, str):
+        return storable(value)
+    if isinstance(value, dict):
+        return {key: _storable(item) for key, item in value.items()}
+    return list(map(_storable, value)) if isinstance(value, list | tuple) else value
+
+
+def _listed(items: Collection[object] | None) -> list[object] | None:
+    return None if items is None else list(items)
+
+
+def _by_source(evidence: Sequence[Evidence]) -> dict[str, Any]:
+    return {item.source: _storable(item.model_dump()) for item in evidence}
+
+
+def _review_json(review: Review) -> dict[str, Any]:
+    return {
+        "task": review.task.id,
+        "fingerprint": review.fingerprint,
+        "facts": review.facts,
+        "issue": review.issue,
+        "plan": _storable(review.plan.model_dump()),
+        "deliver": review.deliver,
+        "relabel": review.relabel,
+        "evidence": _by_source(review.evidence),
+        "answer": review.answer,
+    }

@@ -1,0 +1,31 @@
+"""A review, taken apart so that a test can put events between its claim and its commit."""
+
+from repacket.queue.base import Lease, Review
+from repacket_packets.context import Context
+from repacket_packets.decide import decide
+from repacket_packets.issue import IssueRef
+from repacket_packets.plan import Plan
+from repacket_packets.policy import Policy
+
+ISSUE = IssueRef("acme/app", 7)
+
+
+def reviewed(queue, task_id, plan=None, seconds=60, **more):
+    """Claim a task and review it, without committing."""
+    lease = Lease(seconds)
+    [glance] = queue.glance([task_id])
+    [task] = queue.claim(lease, [glance])
+    plan = plan or decide(task, Context(peers=()), Policy())
+    more = {"deliver": True, "relabel": True} | more
+    return lease, Review(task, glance.fingerprint, "facts", ISSUE, plan, **more)
+
+
+def commit(queue, lease, review):
+    [outcome] = queue.commit(lease, [review])
+    return outcome
+
+
+def reworded(original):
+    """A repair of a valid packet that keeps its key."""
+    payload = original["payload"] | {"problem": "Said more clearly."}
+    return Plan(action="requeue", reason="It was vague.", repaired=original | {"payload": payload})
