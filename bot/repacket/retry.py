@@ -15,7 +15,7 @@ from repacket.errors import Unavailable
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     """Bounds on retrying. A `Retry-After` that would pass `seconds` ends the retries at once."""
 
     attempts: int = 6
@@ -23,7 +23,7 @@ class Patience:
     first_wait: float = 0.5
 
     def retrying(self) -> Retrying:
-        """Use as `patience.retrying()(call, *args)`."""
+        """Use as `policy.retrying()(call, *args)`."""
         return Retrying(
             retry=retry_if_exception_type(Unavailable),
             stop=stop_after_attempt(self.attempts) | stop_before_delay(self.seconds),

@@ -27,7 +27,7 @@ from pydantic_settings import (
 
 from repacket.errors import BadInput
 from repacket.evidence.sessions.thresholds import Thresholds
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 from repacket.tracker.base import WriteLimits
 from repacket_packets.policy import Policy
 
@@ -101,7 +101,7 @@ class Settings(BaseSettings):
     max_repairs: int = Field(100, ge=0)
     time_budget: float | None = Field(None, gt=0)
     brake: BrakeSettings = BrakeSettings()
-    retry: Patience = Patience()
+    retry: RetryPolicy = RetryPolicy()
     write_limits: WriteLimits = WriteLimits()
 
     home: Path = Field(default_factory=lambda: user_data_path("repacket"))

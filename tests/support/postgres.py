@@ -9,9 +9,9 @@ from psycopg.rows import dict_row
 
 from repacket.queue.postgres import PostgresQueue
 from repacket.queue.schema import script
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 
-QUICK = Patience(attempts=3, seconds=2, first_wait=0.01)
+QUICK = RetryPolicy(attempts=3, seconds=2, first_wait=0.01)
 ENDED = ("done", "failed", "cancelled")
 
 _SUPABASE_ROLES = """

@@ -2,7 +2,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 from repacket.tracker.github import GitHubTracker
 from tests.support.github import GitHubDouble
 
@@ -19,8 +19,8 @@ def connect(github):
 
         def tracker(token=github.token, url=github.url, **options):
             options.setdefault("labels", ["queue/queued", "queue/blocked"])
-            patience = Patience(attempts=3, seconds=20, first_wait=0.001)
-            return stack.enter_context(closing(GitHubTracker(token, url, patience, **options)))
+            retry = RetryPolicy(attempts=3, seconds=20, first_wait=0.001)
+            return stack.enter_context(closing(GitHubTracker(token, url, retry, **options)))
 
         yield tracker
 

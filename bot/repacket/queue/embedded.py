@@ -8,20 +8,20 @@ from repacket.errors import BadInput, Refused
 from repacket.queue.local_server import LocalServer
 from repacket.queue.postgres import PostgresQueue
 from repacket.queue.schema import SCHEMA_VERSION, script
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 
 _WORKER = "rehearsal"
 
 
 class EmbeddedQueue(PostgresQueue):
-    def __init__(self, folder: Path, patience: Patience, *, durable: bool = True) -> None:
+    def __init__(self, folder: Path, retry: RetryPolicy, *, durable: bool = True) -> None:
         self._server = LocalServer(folder)
         # Held while starting and stopping, so that several commands can share the server.
         self._lock = FileLock(folder.with_suffix(".lock"))
         try:
             with self._lock:
                 self._server.start(durable=durable)
-                super().__init__(self._server.url, patience)
+                super().__init__(self._server.url, retry)
                 self._bring_up_to_date()
         except OSError as error:
             raise BadInput(

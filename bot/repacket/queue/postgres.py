@@ -13,7 +13,7 @@ from repacket.errors import BadInput, Refused, RepacketError, Unavailable
 from repacket.queue.schema import install_script
 from repacket.queue.sql_errors import explain
 from repacket.queue.sql_queue import DEFAULT_ENQUEUER, SqlQueue
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 
 # Without these, a dead network holds a call for hours. The URL may override them.
 _CONNECTION_DEFAULTS = {
@@ -47,8 +47,8 @@ def connect(url: str) -> psycopg.Connection[Any]:
 
 
 class PostgresQueue(SqlQueue):
-    def __init__(self, url: str, patience: Patience, enqueuer: str = DEFAULT_ENQUEUER) -> None:
-        super().__init__(patience, enqueuer)
+    def __init__(self, url: str, retry: RetryPolicy, enqueuer: str = DEFAULT_ENQUEUER) -> None:
+        super().__init__(retry, enqueuer)
         self.url = url
         self._connection: psycopg.Connection[Any] | None = None
 
@@ -60,7 +60,7 @@ class PostgresQueue(SqlQueue):
                 connection.execute("\n".join([install_script(), *extras]).encode())
 
         try:
-            self._patience.retrying()(attempt)
+            self._retry.retrying()(attempt)
         except Refused as error:
             raise BadInput(f"Nothing was installed: {error}.") from None
 

@@ -24,7 +24,7 @@ from repacket.queue.base import (
     Unreadable,
 )
 from repacket.queue.schema import SCHEMA_VERSION
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 from repacket_packets.context import Evidence, Peer
 from repacket_packets.issue import IssueRef
 from repacket_packets.task import Task
@@ -37,8 +37,8 @@ _REVIEWS_PER_COMMIT = 50
 
 
 class SqlQueue(ABC):
-    def __init__(self, patience: Patience, enqueuer: str) -> None:
-        self._patience = patience
+    def __init__(self, retry: RetryPolicy, enqueuer: str) -> None:
+        self._retry = retry
         self._enqueuer = enqueuer
         self._version_checked = False
 
@@ -51,12 +51,12 @@ class SqlQueue(ABC):
 
     def _call(self, function: str, *, repeatable: bool = True, **argument: Any) -> Any:
         if not self._version_checked:
-            _require_our_version(self._patience.retrying()(self._send, "status", {})["version"])
+            _require_our_version(self._retry.retrying()(self._send, "status", {})["version"])
             self._version_checked = True
         argument = {name: value for name, value in argument.items() if value is not None}
         if not repeatable:
             return self._send(function, argument)
-        return self._patience.retrying()(self._send, function, argument)
+        return self._retry.retrying()(self._send, function, argument)
 
     def survey(
         self,

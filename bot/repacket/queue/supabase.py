@@ -10,16 +10,16 @@ from supabase import ClientOptions, SupabaseException, create_client
 from repacket.errors import BadInput, Unavailable
 from repacket.queue.sql_errors import explain
 from repacket.queue.sql_queue import DEFAULT_ENQUEUER, SqlQueue
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 
 _TIMEOUT = httpx.Timeout(60, connect=10)
 
 
 class SupabaseQueue(SqlQueue):
     def __init__(
-        self, url: str, key: str, patience: Patience, enqueuer: str = DEFAULT_ENQUEUER
+        self, url: str, key: str, retry: RetryPolicy, enqueuer: str = DEFAULT_ENQUEUER
     ) -> None:
-        super().__init__(patience, enqueuer)
+        super().__init__(retry, enqueuer)
         self._status = 0
         self._http = httpx.Client(timeout=_TIMEOUT, event_hooks={"response": [self._note_status]})
         options = ClientOptions(schema="repacket", httpx_client=self._http)

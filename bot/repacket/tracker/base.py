@@ -6,6 +6,7 @@ from typing import Protocol
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
+from repacket.errors import Unavailable
 from repacket_packets.issue import COMMENT_MARKER, Issue, IssueRef
 from repacket_packets.plan import LabelChange
 
@@ -19,6 +20,10 @@ class Unknown:
 
     reason: str  # a sentence that names the issue or its file
     permanent: bool  # asking again will not help until somebody changes something
+
+
+class OutOfWrites(Unavailable):
+    """Our own limit on writes is used up until `retry_after`. Nothing was sent."""
 
 
 class WriteLimits(BaseModel):

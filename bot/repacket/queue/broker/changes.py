@@ -14,7 +14,7 @@ from repacket.queue.broker.memory import Change, Memory, Past
 from repacket.queue.broker.rows import ENDED, Rows, fingerprint, is_whole
 from repacket.queue.broker.steps import Done, NotBegun, Steps, Unfinished, with_body
 from repacket.queue.broker.verbs import Overtaken, Verbs, carries
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 from repacket_packets.task import Task
 
 log = logging.getLogger(__name__)
@@ -25,11 +25,11 @@ _HOLD_SECONDS = 60  # at most, for which other runs leave an unfinished change t
 
 
 class Changes:
-    def __init__(self, journal: Journal, rows: Rows, verbs: Verbs, patience: Patience) -> None:
+    def __init__(self, journal: Journal, rows: Rows, verbs: Verbs, retry: RetryPolicy) -> None:
         self._journal = journal
         self._rows = rows
         self._verbs = verbs
-        self._patience = patience
+        self._retry = retry
 
     def commit(self, lease: Lease, review: Review) -> Outcome:
         memory, task_id = self._journal.read(), review.task.id
@@ -143,7 +143,7 @@ class Changes:
     def _carry_out(self, change: Change, hold: Lease, *, may_begin: bool) -> Done:
         fence = partial(self._journal.update, partial(ledger.fence, change=change, hold=hold))
         steps = Steps(self._rows, self._verbs, change, fence, durable=self._journal.durable)
-        retry, task_id = self._patience.retrying(), change.outgoing.id
+        retry, task_id = self._retry.retrying(), change.outgoing.id
         try:
             done = retry(steps.take, may_begin=may_begin)
         except (Overtaken, Refused) as error:

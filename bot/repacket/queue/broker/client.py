@@ -7,7 +7,7 @@ from typing import Any
 import httpx
 
 from repacket.errors import BadInput, Refused, Unavailable
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 from repacket_packets.values import one_line, texts
 
 WORKER = "repacket"  # our name in the broker's rows and events
@@ -22,7 +22,7 @@ class UnknownVerb(Refused):
 
 
 class Client:
-    def __init__(self, url: str, token: str, patience: Patience) -> None:
+    def __init__(self, url: str, token: str, retry: RetryPolicy) -> None:
         # Certificates are slow to load, so plain HTTP gets a context that trusts none.
         verify = url.lower().startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         transport = None
@@ -32,7 +32,7 @@ class Client:
         else:
             address = _address(url)
             self._where = f"{address.scheme}://{address.netloc.decode()}"
-        self.patience = patience
+        self.retry = retry
         self._http = httpx.Client(
             base_url=address,
             headers={"X-Agent-Token": token, "Content-Type": "application/json"},
@@ -43,7 +43,7 @@ class Client:
 
     def ask(self, verb: str, **arguments: Any) -> dict[str, Any]:
         """For a request that is safe to repeat."""
-        return self.patience.retrying()(self.send, verb, **arguments)
+        return self.retry.retrying()(self.send, verb, **arguments)
 
     def send(self, verb: str, **arguments: Any) -> dict[str, Any]:
         given = {name: value for name, value in arguments.items() if value is not None}

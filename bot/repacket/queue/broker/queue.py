@@ -29,7 +29,7 @@ from repacket.queue.broker.client import Client
 from repacket.queue.broker.journal import Journal, events
 from repacket.queue.broker.rows import ENDED, Listed, Rows, column
 from repacket.queue.broker.verbs import Verbs, carries
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 from repacket_packets.context import Context, Evidence
 from repacket_packets.decide import decide
 from repacket_packets.issue import IssueRef
@@ -38,13 +38,13 @@ from repacket_packets.task import Task
 
 
 class BrokerQueue:
-    def __init__(self, url: str, token: str, patience: Patience, policy: Policy) -> None:
-        self._client = Client(url, token, patience)
+    def __init__(self, url: str, token: str, retry: RetryPolicy, policy: Policy) -> None:
+        self._client = Client(url, token, retry)
         self._policy = policy
         self._rows = Rows(self._client, policy)
         self._verbs = Verbs(self._client, self._rows, policy)
         self._journal = Journal(self._client)
-        self._changes = Changes(self._journal, self._rows, self._verbs, patience)
+        self._changes = Changes(self._journal, self._rows, self._verbs, retry)
 
     def survey(
         self,
@@ -157,7 +157,7 @@ class BrokerQueue:
         return outbox.recent_writes(self._journal.read())
 
     def enqueue(self, packet: Mapping[str, Any]) -> Task:
-        row, absorbed = self._client.patience.retrying()(self._verbs.enqueue, packet)
+        row, absorbed = self._client.retry.retrying()(self._verbs.enqueue, packet)
         if absorbed and (row.status in ENDED or not carries(row, packet)):
             raise Refused(f"nothing was filed: task {row.id} ({row.status}) has this work")
         return row

@@ -66,7 +66,7 @@ class Verbs:
         if is_whole(task) or is_whole(task := self._rows.whole(task)):
             return task
         try:
-            row, absorbed = self._client.patience.retrying()(self.enqueue, self.as_filed(task))
+            row, absorbed = self._client.retry.retrying()(self.enqueue, self.as_filed(task))
         except Refused:
             return task
         if row.id == task.id:

@@ -14,9 +14,9 @@ from githubkit.exception import RequestError, RequestFailed
 from tenacity import retry_if_not_exception_type
 
 from repacket.errors import BadInput, Refused, Unavailable
-from repacket.retry import Patience
-from repacket.tracker.base import WriteLimits
-from repacket.tracker.github.limits import OutOfWrites, WriteBudget, span
+from repacket.retry import RetryPolicy
+from repacket.tracker.base import OutOfWrites, WriteLimits
+from repacket.tracker.github.limits import WriteBudget, span
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -64,11 +64,11 @@ class Client:
     """Uses githubkit's plain `request`, which loads none of its generated models."""
 
     def __init__(
-        self, token: str, api_url: str, patience: Patience, limits: WriteLimits, timeout: float
+        self, token: str, api_url: str, retry: RetryPolicy, limits: WriteLimits, timeout: float
     ) -> None:
         self.requests = 0
         self.budget = WriteBudget(limits)
-        self._patience = patience
+        self._retry = retry
         self._paused_until: dict[str, float] = {}
         base = _base_url(api_url)
         self._host = httpx.URL(base).netloc.decode()
@@ -90,7 +90,7 @@ class Client:
 
     def patiently(self, call: Callable[..., T], *args: Any) -> T:
         """Retry a call that is safe to repeat. Our own limit is never waited for."""
-        retrying = self._patience.retrying()
+        retrying = self._retry.retrying()
         retrying.retry &= retry_if_not_exception_type(OutOfWrites)
         return retrying(call, *args)
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from repacket.errors import Refused, Unavailable
+from repacket.tracker.base import OutOfWrites
 from repacket.tracker.github import documents
 from repacket.tracker.github.client import Client, NotFound
-from repacket.tracker.github.limits import OutOfWrites
 from repacket.tracker.github.reader import Reader
 from repacket_packets.issue import Comment, Issue
 

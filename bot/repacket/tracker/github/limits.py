@@ -5,12 +5,7 @@ import threading
 import time
 from collections.abc import Iterable
 
-from repacket.errors import Unavailable
-from repacket.tracker.base import WriteLimits
-
-
-class OutOfWrites(Unavailable):
-    """Our own limit is used up. Nothing was sent."""
+from repacket.tracker.base import OutOfWrites, WriteLimits
 
 
 class WriteBudget:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from repacket.errors import Refused, Unavailable
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 from repacket.tracker.base import RepoAccess, Unknown, WriteLimits
 from repacket.tracker.github import access
 from repacket.tracker.github.client import Client, NotFound
@@ -24,13 +24,13 @@ class GitHubTracker:
         self,
         token: str,
         api_url: str = "https://api.github.com",
-        patience: Patience = Patience(),  # noqa: B008 (frozen)
+        retry: RetryPolicy = RetryPolicy(),  # noqa: B008 (frozen)
         *,
         labels: Collection[str] = (),
         write_limits: WriteLimits = WriteLimits(),  # noqa: B008 (frozen)
         timeout: float = 15,  # GitHub itself gives up after 10 s
     ) -> None:
-        self._client = Client(token, api_url, patience, write_limits, timeout)
+        self._client = Client(token, api_url, retry, write_limits, timeout)
         self._labels = Labels(self._client, labels)
         self._trust = Trust(self._client)
         self._reader = Reader(self._client, self._labels, self._trust)

@@ -12,9 +12,9 @@ from repacket.evidence.sessions.events import Session, Wanted, open_calls
 from repacket.evidence.sessions.readers.opencode import read_export
 from repacket.evidence.sessions.readers.records import Record, parse
 from repacket.evidence.sessions.reports import ID
-from repacket.retry import Patience
+from repacket.retry import RetryPolicy
 
-_PATIENCE = Patience(attempts=3, seconds=10, first_wait=0.2)
+_RETRY = RetryPolicy(attempts=3, seconds=10, first_wait=0.2)
 _ALL = {"limit": "100000"}  # the default is the latest 100
 
 
@@ -86,7 +86,7 @@ class _Server:
     def _get(self, path: str, query: dict[str, str] | None = None) -> Any:
         """The JSON at `path`, or None if there is none."""
         try:
-            response = _PATIENCE.retrying()(self._request, path, query)
+            response = _RETRY.retrying()(self._request, path, query)
         except Unavailable as error:
             raise BadInput(str(error)) from None
         if response.status_code in (401, 403):
