@@ -21,6 +21,7 @@ class RetryPolicy:
     attempts: int = 6
     seconds: float = 30
     first_wait: float = 0.5
+    database_timeout: float = 20  # for one call to Postgres, which has no time-out of its own
 
     def retrying(self) -> Retrying:
         """Use as `policy.retrying()(call, *args)`."""

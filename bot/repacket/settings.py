@@ -100,6 +100,7 @@ class Settings(BaseSettings):
     lease: float = Field(600, gt=0, le=86_400)
     max_repairs: int = Field(100, ge=0)
     time_budget: float | None = Field(None, gt=0)
+    task_deadline: float = Field(120, gt=0, le=86_400)
     brake: BrakeSettings = BrakeSettings()
     retry: RetryPolicy = RetryPolicy()
     write_limits: WriteLimits = WriteLimits()

@@ -66,4 +66,6 @@ class Context:
     # We have already set the labels for the queue's present state; a difference is a person's.
     labels_settled: bool = False
     now: datetime | None = None
-    repo_refused: bool = False  # the queue refused a successor for its repository's name
+    repo_refused: bool = False  # the queue refuses a successor under its repository's name
+    # Tasks that wait on this one, and that the queue cannot make wait on another.
+    stranded: tuple[int, ...] = ()

@@ -8,6 +8,14 @@ Action = Literal["keep", "relabel", "requeue", "retire", "escalate"]
 Scope = Literal["triage", "implementation", "mixed", "unclear"]
 Answer = Literal["triage", "implementation"]
 
+# The worker reads the packet and not our history, so an answer is told to it in the body.
+RULINGS = {
+    "triage": "Ruled to be triage: end with a verdict. Criteria that ask for a change describe the"
+    " work that follows.",
+    "implementation": "Ruled to be implementation work: make the change, and do not stop at a"
+    " verdict.",
+}
+
 
 class Defect(BaseModel):
     model_config = ConfigDict(frozen=True)

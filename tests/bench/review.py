@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 from contextlib import closing
 
 from repacket.connect import open_worker
-from repacket.intake import Selection
 from repacket.settings import Environment, Settings
+from repacket.worker import Selection
 from repacket_packets.issue import IssueRef
 from tests.bench import peers, workload
 from tests.support.cases import REPO

@@ -1,6 +1,6 @@
 """A review, taken apart so that a test can put events between its claim and its commit."""
 
-from repacket.queue.base import Lease, Review
+from repacket.queue.base import Decision, Lease
 from repacket_packets.context import Context
 from repacket_packets.decide import decide
 from repacket_packets.issue import IssueRef
@@ -15,9 +15,10 @@ def reviewed(queue, task_id, plan=None, seconds=60, **more):
     lease = Lease(seconds)
     [glance] = queue.glance([task_id])
     [task] = queue.claim(lease, [glance])
+    task = queue.whole(task)
     plan = plan or decide(task, Context(peers=()), Policy())
     more = {"deliver": True, "relabel": True} | more
-    return lease, Review(task, glance.fingerprint, "facts", ISSUE, plan, **more)
+    return lease, Decision(task, glance.fingerprint, "facts", ISSUE, plan, **more)
 
 
 def commit(queue, lease, review):

@@ -1,8 +1,10 @@
 import random
+import time
 
 from repacket.connect import open_worker
-from repacket.intake import Selection
 from repacket.settings import load_environment, load_settings
+from repacket.worker import Selection
+from repacket.worker.deadline import Budget
 from tests.support.cases import BLOCKED, QUEUED, blocked_mistyped, healthy
 
 
@@ -49,13 +51,15 @@ def test_the_brake_sees_every_page_before_any_change(bot, fleet, github):
     assert bot.run().lines == []
 
 
-def test_a_spent_time_budget_ends_the_run_cleanly(bot, fleet, github):
+def test_a_budget_too_short_for_any_work_is_not_green(bot, fleet, github):
     task = blocked_mistyped(fleet, github)
 
-    ran = bot.run("--time-budget", "1e-9")
+    ran = bot.run("--time-budget", "1e-9", code=1)
 
-    assert (ran.lines, "the next run takes the rest" in ran.err) == ([], True)
+    assert [line["outcome"] for line in ran.lines] == ["held"]
+    assert "none was done: the time budget ran out" in ran.err
     assert bot.run().actions == {task: "requeue"}
+    assert bot.run("--time-budget", "1e-9").lines == []
 
 
 def test_a_remark_on_many_healthy_tasks_trips_nothing(bot, fleet, github):
@@ -75,9 +79,9 @@ def test_runs_that_never_see_the_whole_queue_still_repair_all_of_it(
         monkeypatch.setenv(name, value)
     random.seed(0)
 
-    with open_worker(load_settings(), load_environment()) as worker:
-        worker.scan_until = 0  # so each run stops after one page
+    with open_worker(load_settings(time_budget=1000), load_environment()) as worker:
         for _ in range(4):
+            worker.budget = Budget(1000, began=time.monotonic() - 600)  # past the time for pages
             assert any("Stopped" in getattr(e, "text", "") for e in list(worker.run(Selection())))
 
     assert "blocked" not in statuses(fleet)

@@ -43,11 +43,11 @@ def command(
       repacket issue acme/app#1903 --as implementation
       repacket issue 1903 --store ~/.local/share/opencode/opencode.db
     """
-    from repacket.by_hand import review_issue
     from repacket.cli.session import show, stopping_cleanly
     from repacket.connect import open_worker
     from repacket.repos import resolve_issue
     from repacket.settings import load_environment, load_settings
+    from repacket.worker.by_hand import review_issue
 
     settings, environment = load_settings(**flags), load_environment()
     ref = resolve_issue(issue, repo, environment, settings.checkout)

@@ -25,8 +25,8 @@ def command(context: click.Context, /, dry_run: bool, as_json: bool, **flags: An
     """
     from repacket.cli.session import show, stopping_cleanly
     from repacket.connect import open_worker
-    from repacket.intake import Selection
     from repacket.settings import load_environment, load_settings
+    from repacket.worker import Selection
 
     settings, environment = load_settings(**flags), load_environment()
     with (

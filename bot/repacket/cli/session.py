@@ -1,10 +1,9 @@
 """What `run` and `issue` share: showing a run's events, and ending it cleanly."""
 
+import math
 import signal
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from threading import Event as Flag
 
 import click
 
@@ -14,23 +13,32 @@ from repacket.report.terminal import result_lines
 from repacket.results import Event, Notice
 from repacket.settings import Environment
 from repacket.worker import Worker
-
-_SCAN_SHARE = 0.6  # of a time budget; the rest is for the repairs that the scan found
+from repacket.worker.deadline import Budget
 
 
 @contextmanager
 def stopping_cleanly(worker: Worker) -> Iterator[None]:
-    """End between two steps, on SIGTERM or when the time budget is spent."""
-    asked = Flag()
-    budget = worker.settings.time_budget or float("inf")
-    deadline = time.monotonic() + budget
-    worker.scan_until = time.monotonic() + _SCAN_SHARE * budget
-    worker.should_stop = lambda: asked.is_set() or time.monotonic() > deadline
-    previous = signal.signal(signal.SIGTERM, lambda number, frame: asked.set())
+    """End between two steps, on SIGTERM or Ctrl-C, or when the time budget is spent.
+
+    A second Ctrl-C does not wait for the step. Either way, all that is held is released.
+    """
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        if number == signal.SIGINT and received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    worker.budget = Budget(worker.settings.time_budget or math.inf)
+    worker.should_stop = lambda: bool(received)
+    previous = {number: signal.signal(number, stop) for number in (signal.SIGTERM, signal.SIGINT)}
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+    if signal.SIGINT in received:
+        raise click.Abort
 
 
 def show(

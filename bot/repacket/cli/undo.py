@@ -48,7 +48,7 @@ def command(context: click.Context, /, task: int, as_json: bool, **flags: Any) -
             return
         try:
             with open_worker(settings, environment, repo=record.issue.repo) as worker:
-                notices = list(worker.courier.deliver({record.issue}))
+                notices = list(worker.deliver({record.issue}))
         except BadInput as error:
             warn(f"The next run updates {record.issue}. {error}")
             return

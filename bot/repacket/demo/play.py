@@ -12,14 +12,13 @@ import click
 from repacket.demo import scene
 from repacket.evidence.checkouts import Checkouts
 from repacket.evidence.gather import Gatherer
-from repacket.intake import Selection
 from repacket.queue.embedded import EmbeddedQueue
 from repacket.report.text import quote
 from repacket.results import Event
 from repacket.scope_model import load_scope_model
 from repacket.settings import Settings
 from repacket.tracker.folder import FolderTracker
-from repacket.worker import Worker
+from repacket.worker import Selection, Worker
 from repacket_packets.task import Task
 
 _NEXT_STEPS = """\

@@ -44,6 +44,10 @@ class Gatherer:
     def refresh(self) -> None:
         self._checkouts.refresh()
 
+    def prepare(self, repo: str) -> None:
+        """Open the repository, which may take a clone, ahead of any deadline on `gather`."""
+        self._checkouts.reader(repo)
+
     def notices(self) -> list[Notice]:
         """What could not be read since this was last asked, each thing once."""
         notices = list(dict.fromkeys([*self._checkouts.notices, *self._notices]))

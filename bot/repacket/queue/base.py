@@ -13,6 +13,8 @@ from repacket_packets.issue import IssueRef
 from repacket_packets.plan import Action, Answer, Plan
 from repacket_packets.task import Task
 
+MAX_ROW_BYTES = 1_000_000  # as JSON; `repacket.reviewable_row` has the same number
+
 
 @dataclass(frozen=True)
 class Lease:
@@ -42,10 +44,11 @@ class Glance(NamedTuple):
     fingerprint: str  # changes with the packet, the status or the attempts
     leased: bool = False  # some bot is reviewing it now
     reviewed_fingerprint: str | None = None
-    reviewed_facts: str | None = None
+    reviewed_facts: str | None = None  # None if no review of it stands
     reviewed_action: Action | None = None  # None if it was found healthy
     labelled_for: str | None = None  # from the last delivery to its issue
     undelivered: bool = False  # its issue is in the outbox
+    stranded: Sequence[int] = ()  # tasks that wait on it, and that the queue cannot repoint
 
     @property
     def reviewable(self) -> bool:
@@ -61,20 +64,35 @@ class Unreadable(Task):
     why: str
 
 
+class Oversize(Task):
+    """Stands for a row over MAX_ROW_BYTES, and holds only what names its work."""
+
+    size: int
+
+
+class Bookmark(NamedTuple):
+    """When the tracker's updates were last followed, and when every issue was last read."""
+
+    at: float
+    full_pass_at: float
+
+
 class Approval(NamedTuple):
     """A review that found nothing and has nothing to deliver."""
 
     task: int
     fingerprint: str
-    facts: str
+    facts: str | None
     issue: IssueRef | None
 
 
 @dataclass(frozen=True)
-class Review:
+class Decision:
+    """A plan for a task, with all that its commit stores."""
+
     task: Task
     fingerprint: str
-    facts: str
+    facts: str | None  # what the review is remembered by; with None, it is due again
     issue: IssueRef | None  # where the issue is now
     plan: Plan
     deliver: bool = False  # put the issue in the outbox
@@ -83,10 +101,15 @@ class Review:
     answer: Answer | None = None
 
 
+# changed: the task, or one that its plan rests on. taken: another run has or had its lease.
+Obstacle = Literal["changed", "taken", "locked", "lease_ran_out"]
+
+
 class Outcome(BaseModel):
     """`overtaken`: the queue moved on. `refused`: it turned the change down. Neither changed it."""
 
     state: Literal["applied", "overtaken", "refused"]
+    code: Obstacle | None = None  # for `overtaken`
     successor: int | None = None
     why: str = ""
 
@@ -109,6 +132,7 @@ class Background(BaseModel):
     records: list[Record] = []  # oldest first
     evidence: list[tuple[IssueRef, Evidence]] = []
     holders: list[Peer] = []  # live or done tasks that hold one of the keys
+    refused_repos: list[str] = []  # names under which the queue takes no packet
 
 
 class LastReview(BaseModel):
@@ -181,19 +205,36 @@ class TaskQueue(Protocol):
     def claim(self, lease: Lease, due: Sequence[Glance]) -> list[Task]:
         """Lease those that are still as glanced at, and that no other bot holds or has done."""
 
+    def whole(self, task: Task) -> Task:
+        """A claimed task with every column, for a queue that charges extra for some."""
+
+    def renew(self, lease: Lease, ids: Sequence[int]) -> None:
+        """Extend those of these leases that no other bot has taken, even if they have run out."""
+
     def release(self, lease: Lease, ids: Sequence[int]) -> None:
-        """Give up those of these leases that were not committed."""
+        """Give up those of these leases that were not committed; their tasks are then due."""
+
+    def bookmark(self, reader: str) -> Bookmark | None: ...
+
+    def set_bookmark(self, reader: str, bookmark: Bookmark) -> None: ...
 
     def background(
-        self, ids: Collection[int], issues: Collection[IssueRef], keys: Collection[str]
+        self,
+        ids: Collection[int],
+        issues: Collection[IssueRef],
+        keys: Collection[str],
+        repos: Collection[str] = (),
     ) -> Background:
-        """The records of these tasks and issues, kept evidence, and who holds these keys."""
+        """Their records and kept evidence, who holds these keys, and which names are refused."""
 
     def approve(self, lease: Lease, approvals: Sequence[Approval]) -> None:
         """Remember that these tasks are healthy."""
 
-    def commit(self, lease: Lease, reviews: Sequence[Review]) -> list[Outcome]:
-        """Apply each plan whole or not at all. A successor counts as reviewed on the same facts."""
+    def commit(self, lease: Lease, reviews: Sequence[Decision]) -> list[Outcome]:
+        """Apply each plan whole or not at all. A successor counts as reviewed on the same facts.
+
+        Tasks that waited on the task then wait on its successor, or on the task that it doubled.
+        """
 
     def tidy(self) -> None:
         """Before a run: settle what earlier runs and ended tasks left behind."""

@@ -1,12 +1,15 @@
 """A queue of our own on a local Postgres, which starts when needed and stops when unused."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import psycopg
 from filelock import FileLock
 
-from repacket.errors import BadInput, Refused
+from repacket.errors import BadInput, Refused, Unavailable
 from repacket.queue.local_server import LocalServer
-from repacket.queue.postgres import PostgresQueue
+from repacket.queue.postgres import PostgresQueue, connect
 from repacket.queue.schema import SCHEMA_VERSION, script
 from repacket.retry import RetryPolicy
 
@@ -18,11 +21,11 @@ class EmbeddedQueue(PostgresQueue):
         self._server = LocalServer(folder)
         # Held while starting and stopping, so that several commands can share the server.
         self._lock = FileLock(folder.with_suffix(".lock"))
+        self._durable = durable
+        super().__init__("", retry)
         try:
             with self._lock:
-                self._server.start(durable=durable)
-                super().__init__(self._server.url, retry)
-                self._bring_up_to_date()
+                retry.retrying()(self._bring_up_to_date)
         except OSError as error:
             raise BadInput(
                 f"The embedded queue cannot use {folder}: {error.strerror}. Set REPACKET_HOME."
@@ -56,19 +59,33 @@ class EmbeddedQueue(PostgresQueue):
 
     def close(self) -> None:
         with self._lock:
-            with self._connected() as connection:
-                # A closed connection lingers for a moment; a released lock does not.
-                [(last_user,)] = connection.execute(
-                    """select pg_try_advisory_lock(hashtext('repacket in use'))
-                         from pg_advisory_unlock_all()"""
-                )
+            last_user = False
+            # A server that has died is not started again only to be stopped.
+            if self._connection and not self._connection.closed:
+                with suppress(Unavailable), self._connected() as connection:
+                    # A closed connection lingers for a moment; a released lock does not.
+                    [(last_user,)] = connection.execute(
+                        """select pg_try_advisory_lock(hashtext('repacket in use'))
+                             from pg_advisory_unlock_all()"""
+                    )
             super().close()
             if last_user:
                 self._server.stop()
 
+    def _connect(self) -> psycopg.Connection[Any]:
+        """Start the server if it is not running, on whichever port is free now."""
+        with self._lock:
+            self._server.start(durable=self._durable)
+            self.url = self._server.url
+            connection = connect(self.url)
+            try:
+                connection.execute("select pg_advisory_lock_shared(hashtext('repacket in use'))")
+            except psycopg.Error as error:
+                raise Unavailable(f"The embedded queue is not answering: {error}") from None
+            return connection
+
     def _bring_up_to_date(self) -> None:
         with self._connected() as connection:
-            connection.execute("select pg_advisory_lock_shared(hashtext('repacket in use'))")
             [(has_fleet, has_ours)] = connection.execute(
                 "select to_regnamespace('agent'), to_regnamespace('repacket')"
             )

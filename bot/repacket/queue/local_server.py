@@ -8,14 +8,16 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from repacket.errors import BadInput
 from repacket.queue.local_programs import find_programs
 
 _NOBODY = 65534
-_STARTED = 0
 
 
 class LocalServer:
@@ -40,14 +42,41 @@ class LocalServer:
         """Create the database if need be, and start the server unless it is running."""
         if not (self.folder / "data").exists():
             self._create()
-        if self._run("pg_ctl", "status", "-D", "{}/data", check=False) == _STARTED:
+        if self._is_running():
             return
         options = f"-h 127.0.0.1 -p {port or _free_port()} -c unix_socket_directories="
         options += "" if durable else " -c fsync=off"
-        self._run("pg_ctl", "start", "-w", "-D", "{}/data", "-l", "{}/server.log", "-o", options)
+        # After a kill, Postgres refuses to start until the old server's children have noticed.
+        retrying = Retrying(
+            retry=retry_if_exception_type(BadInput),
+            stop=stop_after_attempt(4),
+            wait=wait_fixed(0.5),
+            reraise=True,
+        )
+        log = ("-l", "{}/server.log")
+        retrying(self._run, "pg_ctl", "start", "-w", "-D", "{}/data", *log, "-o", options)
 
     def stop(self, mode: str = "fast") -> None:
         self._run("pg_ctl", "stop", "-w", "-m", mode, "-D", "{}/data", check=False)
+
+    def _is_running(self) -> bool:
+        """Whether the server of the pid file is there. A file that names none is removed."""
+        pid_file = self.folder / "data/postmaster.pid"
+        if not pid_file.exists():
+            return False
+        # A full disk leaves the file empty, and after a reboot its number may be anyone's.
+        with suppress(ValueError, psutil.NoSuchProcess, psutil.AccessDenied):
+            process = psutil.Process(int(pid_file.read_bytes().partition(b"\n")[0]))
+            if process.name().startswith("postgres") and self._is_in_our_data(process):
+                return True
+        pid_file.unlink(missing_ok=True)
+        return False
+
+    def _is_in_our_data(self, server: psutil.Process) -> bool:
+        try:
+            return Path(server.cwd()).samefile(self.folder / "data")
+        except psutil.AccessDenied:
+            return True  # when in doubt, a live server keeps its file
 
     def _create(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

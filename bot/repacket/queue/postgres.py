@@ -1,13 +1,17 @@
 """The queue, reached by a Postgres URL."""
 
 import json
+import socket
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import orjson
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.json import set_json_loads
 
 from repacket.errors import BadInput, Refused, RepacketError, Unavailable
 from repacket.queue.schema import install_script
@@ -23,27 +27,39 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": 60_000,
 }
 # libpq gives no error code for a failed connection, only the server's words.
-_WRONG_LOGIN = ("authentication failed", "does not exist", "no password supplied", "pg_hba.conf")
+_WRONG_LOGIN = (
+    *("authentication failed", "does not exist", "no password supplied", "pg_hba.conf"),
+    "enant or user not found",  # Supabase's pooler, whose users are named USER.PROJECT
+)
+_INSTALL_SECONDS = 600
 
 
 def connect(url: str) -> psycopg.Connection[Any]:
     try:
-        parameters: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(url)
-    except psycopg.ProgrammingError:
-        # libpq's message would repeat the URL, password and all.
-        raise BadInput(
-            "The database URL is malformed. Expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE."
-        ) from None
-    try:
         # Supabase's transaction pooler cannot keep prepared statements.
-        return psycopg.connect(**parameters, autocommit=True, prepare_threshold=None)
+        return psycopg.connect(**_parameters(url), autocommit=True, prepare_threshold=None)
     except psycopg.Error as error:
         cause = str(error).splitlines()[0]
-        if "@" in str(parameters.get("host", "")):
-            raise BadInput("The database URL's password has an @: write it as %40.") from None
         if any(words in cause for words in _WRONG_LOGIN):
             raise BadInput(f"The database refused the login: {cause}") from None
         raise Unavailable(f"The queue's database cannot be reached: {cause}") from None
+
+
+def _parameters(url: str) -> dict[str, Any]:
+    """The URL's parts. libpq's messages would repeat a password that it took for another part."""
+    try:
+        parameters: dict[str, Any] = conninfo_to_dict(url)
+    except psycopg.ProgrammingError:
+        raise BadInput(
+            "The database URL is malformed. Expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE."
+        ) from None
+    ports = str(parameters.get("port", "")).replace(",", "")
+    misplaced = any("@" in str(parameters.get(part, "")) for part in ("host", "dbname"))
+    if (misplaced and "://" in url) or (ports and not ports.isdecimal()):
+        raise BadInput(
+            "The database URL is malformed. In a password, write @ as %40, / as %2F and ? as %3F."
+        )
+    return _CONNECTION_DEFAULTS | parameters
 
 
 class PostgresQueue(SqlQueue):
@@ -56,7 +72,7 @@ class PostgresQueue(SqlQueue):
         """Install or upgrade our schema, and run the `extras` scripts, in one transaction."""
 
         def attempt() -> None:
-            with self._connected() as connection, connection.transaction():
+            with self._connected(_INSTALL_SECONDS) as connection, connection.transaction():
                 connection.execute("\n".join([install_script(), *extras]).encode())
 
         try:
@@ -74,14 +90,48 @@ class PostgresQueue(SqlQueue):
             [(reply,)] = connection.execute(call, [json.dumps(argument)])
             return reply
 
+    def _connect(self) -> psycopg.Connection[Any]:
+        return connect(self.url)
+
     @contextmanager
-    def _connected(self) -> Iterator[psycopg.Connection[Any]]:
+    def _connected(self, seconds: float | None = None) -> Iterator[psycopg.Connection[Any]]:
+        """The connection, for one call. One that is silent or may be at fault is given up."""
         if self._connection is None or self._connection.closed:
-            self._connection = connect(self.url)
+            self._connection = self._connect()
+            set_json_loads(orjson.loads, self._connection)
+        seconds = seconds or self._retry.database_timeout
+        with _cut_off_after(seconds, self._connection) as was_cut_off:
+            try:
+                yield self._connection
+            except psycopg.Error as error:
+                explained = _explain(error)
+                if isinstance(explained, Unavailable):
+                    self._connection.close()  # a session stays read-only, though its server is not
+                if was_cut_off.is_set():
+                    explained = Unavailable(f"The queue did not answer within {seconds:g} s.")
+                raise explained from None
+
+
+@contextmanager
+def _cut_off_after(
+    seconds: float, connection: psycopg.Connection[Any]
+) -> Iterator[threading.Event]:
+    """Shut the socket when the time is up. A request to cancel needs a server that answers."""
+    was_cut_off = threading.Event()
+    with socket.socket(fileno=socket.dup(connection.fileno())) as channel:
+
+        def cut_off() -> None:
+            was_cut_off.set()
+            with suppress(OSError):
+                channel.shutdown(socket.SHUT_RDWR)
+
+        timer = threading.Timer(seconds, cut_off)
+        timer.daemon = True
+        timer.start()
         try:
-            yield self._connection
-        except psycopg.Error as error:
-            raise _explain(error) from None
+            yield was_cut_off
+        finally:
+            timer.cancel()
 
 
 def _explain(error: psycopg.Error) -> RepacketError:

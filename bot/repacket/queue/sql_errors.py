@@ -2,8 +2,20 @@
 
 from repacket.errors import BadInput, Refused, RepacketError, Unavailable
 
-# Lost connections, deadlocks, exhausted resources, time-outs, restarts, and PostgREST's own.
-_PASSING = ("08", "40", "53", "55P03", "57", "PGRST000", "PGRST001", "PGRST002", "PGRST003")
+# Lost connections, deadlocks, exhausted resources, time-outs, restarts, a read-only server,
+# and PostgREST's own.
+_PASSING = (
+    "08",
+    "25006",
+    "40",
+    "53",
+    "55P03",
+    "57",
+    "PGRST000",
+    "PGRST001",
+    "PGRST002",
+    "PGRST003",
+)
 _NO_SCHEMA = ("3F000", "PGRST202")
 _NO_ACCESS = ("28", "42501", "PGRST30")
 _ONE_REQUEST = ("P0001", "22", "23", "54")

@@ -12,14 +12,16 @@ from repacket.queue.base import (
     Approval,
     Background,
     Backlog,
+    Bookmark,
+    Decision,
     Delivery,
     Glance,
     Health,
     Lease,
     Outcome,
+    Oversize,
     Receipt,
     Record,
-    Review,
     Survey,
     Unreadable,
 )
@@ -71,7 +73,7 @@ class SqlQueue(ABC):
         return Survey(**found)
 
     def glance(self, ids: Sequence[int]) -> list[Glance]:
-        return list(map(Glance._make, self._call("glance", ids=list(ids))))
+        return [Glance(*row) for row in self._call("glance", ids=list(ids))]
 
     def read(self, ids: Sequence[int]) -> list[Task]:
         return list(map(_task, self._call("read", ids=list(ids))))
@@ -83,14 +85,38 @@ class SqlQueue(ABC):
         self.release(lease, [row[0] for fingerprint, row in won if fingerprint != glanced[row[0]]])
         return [_task(row) for fingerprint, row in won if fingerprint == glanced[row[0]]]
 
+    def whole(self, task: Task) -> Task:
+        return task
+
+    def renew(self, lease: Lease, ids: Sequence[int]) -> None:
+        self._call("renew", **asdict(lease), ids=list(ids))
+
+    def bookmark(self, reader: str) -> Bookmark | None:
+        found = self._call("bookmark", reader=reader)
+        return Bookmark(*found) if found else None
+
+    def set_bookmark(self, reader: str, bookmark: Bookmark) -> None:
+        self._call("set_bookmark", reader=reader, **bookmark._asdict())
+
     def release(self, lease: Lease, ids: Sequence[int]) -> None:
         if ids:
             self._call("release", token=lease.token, ids=list(ids))
 
     def background(
-        self, ids: Collection[int], issues: Collection[IssueRef], keys: Collection[str]
+        self,
+        ids: Collection[int],
+        issues: Collection[IssueRef],
+        keys: Collection[str],
+        repos: Collection[str] = (),
     ) -> Background:
-        found = self._call("background", ids=list(ids), issues=list(issues), keys=list(keys))
+        found = self._call(
+            "background",
+            ids=list(ids),
+            issues=list(issues),
+            keys=list(keys),
+            repos=list(repos),
+            enqueuer=self._enqueuer,
+        )
         found["holders"] = [Peer(*row) for row in found["holders"]]
         return Background.model_validate(found)
 
@@ -98,7 +124,7 @@ class SqlQueue(ABC):
         if approvals:
             self._call("approve", token=lease.token, tasks=list(approvals))
 
-    def commit(self, lease: Lease, reviews: Sequence[Review]) -> list[Outcome]:
+    def commit(self, lease: Lease, reviews: Sequence[Decision]) -> list[Outcome]:
         outcomes: list[Outcome] = []
         for start in range(0, len(reviews), _REVIEWS_PER_COMMIT):
             batch = list(map(_review_json, reviews[start : start + _REVIEWS_PER_COMMIT]))
@@ -178,9 +204,10 @@ def _require_our_version(version: int) -> None:
 
 
 def _task(row: list[Any]) -> Task:
-    task_id, status, text = row
+    task_id, status, text, *oversize = row
     try:
-        return Task.model_validate_json(text)
+        task = Task.model_validate_json(text)
+        return Oversize(**dict(task), size=oversize[0]) if oversize else task
     except ValidationError as error:
         return Unreadable(id=task_id, status=status, why=error.errors()[0]["msg"])
 
@@ -202,7 +229,7 @@ def _by_source(evidence: Sequence[Evidence]) -> dict[str, Any]:
     return {item.source: _storable(item.model_dump()) for item in evidence}
 
 
-def _review_json(review: Review) -> dict[str, Any]:
+def _review_json(review: Decision) -> dict[str, Any]:
     return {
         "task": review.task.id,
         "fingerprint": review.fingerprint,
@@ -213,4 +240,5 @@ def _review_json(review: Review) -> dict[str, Any]:
         "relabel": review.relabel,
         "evidence": _by_source(review.evidence),
         "answer": review.answer,
+        "outline": isinstance(review.task, Oversize),
     }

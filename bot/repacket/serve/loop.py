@@ -5,13 +5,11 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
-from repacket.brake import REPAIRS
 from repacket.errors import BadInput, Unavailable
-from repacket.intake import Selection
 from repacket.results import Event, Notice, Result
 from repacket.serve.inbox import Inbox
 from repacket.serve.monitor import Monitor
-from repacket.worker import Worker
+from repacket.worker import REPAIRS, Selection, Worker
 from repacket_packets.issue import IssueRef
 
 _LEASE_POLL = 1  # seconds between looks at a task that another bot is reviewing
@@ -96,7 +94,7 @@ class Loop:
     def _sweep(self) -> None:
         self._inbox.take_sweep()
         reviewed = 0
-        for event in self._worker.review(Selection(self._worker.settings.queues), {}):
+        for event in self._worker.review(Selection(self._worker.settings.queues)):
             self._monitor.event(event)
             if isinstance(event, Result):
                 reviewed += 1
@@ -137,7 +135,7 @@ class Loop:
             )
         ]
         free = {task.id for task in changed if not task.leased}
-        events = self._tell(self._worker.review(Selection(queues, free), {})) if free else []
+        events = self._tell(self._worker.review(Selection(queues, free))) if free else []
         results = [event for event in events if isinstance(event, Result)]
 
         unsettled = {r.task for r in results if r.task and r.fate in ("overtaken", "failed")}
@@ -191,7 +189,7 @@ class Loop:
         self._monitor.worked("delivery")
 
     def _send(self, only: Collection[IssueRef] | None) -> list[Notice]:
-        events = self._tell(self._worker.courier.deliver(only, self._worker.should_stop))
+        events = self._tell(self._worker.deliver(only, wait=False))
         return [event for event in events if isinstance(event, Notice)]
 
     def _tell(self, events: Iterable[Event]) -> list[Event]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
@@ -55,6 +56,12 @@ class Tracker(Protocol):
         """Fresh state with the latest comments, keyed by the ref that was asked for.
 
         `trusted` may be a guess: call `complete` before acting on it.
+        """
+
+    def updated_since(self, repo: str, since: datetime, at_most: int) -> set[int] | None:
+        """The numbers of the issues and pull requests updated since then, and of what those close.
+
+        None if that cannot be told in full, or not much more cheaply than by reading `at_most`.
         """
 
     def complete(self, issue: Issue) -> Issue:

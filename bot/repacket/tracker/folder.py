@@ -41,6 +41,9 @@ class FolderTracker:
                 found[ref] = Unknown(str(error), permanent=True)
         return found
 
+    def updated_since(self, repo: str, since: datetime, at_most: int) -> set[int] | None:
+        return None  # a copied file keeps its old time, and reading them all costs little
+
     def complete(self, issue: Issue) -> Issue:
         return issue
 

@@ -5,19 +5,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from repacket_packets.context import Evidence
+from repacket_packets.plan import RULINGS
 from repacket_packets.policy import Policy
 from repacket_packets.rules.memory import OURS, chain_depth, line_id, record, without_our_evidence
 from repacket_packets.rules.review import Review
 from repacket_packets.rules.shape import mend_priority
 from repacket_packets.values import storable, stored_size
-
-# The worker reads the packet and not our history, so an answer is told to it in the body.
-RULINGS = {
-    "triage": "Ruled to be triage: end with a verdict. Criteria that ask for a change describe the"
-    " work that follows.",
-    "implementation": "Ruled to be implementation work: make the change, and do not stop at a"
-    " verdict.",
-}
 
 
 def finish(review: Review) -> None:

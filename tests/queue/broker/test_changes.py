@@ -3,8 +3,7 @@
 import pytest
 
 from repacket.errors import Refused
-from repacket_packets.plan import Plan
-from repacket_packets.rules.successor import RULINGS
+from repacket_packets.plan import RULINGS, Plan
 from tests.queue.broker.changes import CASES, INVALID, REPAIRS
 from tests.queue.reviews import commit, reviewed, reworded
 from tests.support.broker.store import errors, stamp
@@ -65,11 +64,19 @@ def test_a_task_that_the_validator_blocked_is_found_without_its_last_error(queue
     assert fleet.row(repair(queue, task).successor)["priority"] == 70
 
 
-def test_a_valid_task_that_is_blocked_with_no_class_is_not_ours(queue, fleet, broker):
+@pytest.mark.parametrize("knows_repair", [True, False])
+@pytest.mark.parametrize(
+    ("error", "state"),
+    [("The runner is gone.", "overtaken"), ("quarantined by claim path: an old rule", "applied")],
+)
+def test_a_valid_task_that_is_blocked_with_no_class_is_ours_only_if_quarantined(
+    queue, fleet, broker, error, state, knows_repair
+):
     task = fleet.add(packet())
-    broker.store.rows[task].update(status="blocked", last_error="The runner is gone.")
+    broker.store.rows[task].update(status="blocked", last_error=error)
+    broker.verbs -= set() if knows_repair else {"repair"}
 
-    assert not queue.glance([task])[0].reviewable
+    assert commit(queue, *reviewed(queue, task, reworded(packet()))).state == state
 
 
 @pytest.mark.parametrize(

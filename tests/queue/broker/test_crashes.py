@@ -104,6 +104,7 @@ def test_a_successor_that_ended_before_its_lost_reply_was_missed_is_not_filed_ag
 def test_an_unfinished_repair_is_left_to_its_owner_and_neither_side_is_reviewed(
     queue, rival, fleet, broker
 ):
+    queue.tidy()
     lease, review = reviewed(queue, CASES["new-key-blocked"].add(fleet))
     broker.fail("store", on="cancel", times=99)
     with pytest.raises(Unavailable):

@@ -38,7 +38,7 @@ def test_the_review_of_a_task_that_ended_is_not_carried_on(bot, fleet, github, b
         bot.run()
 
     kept = [event["detail"]["edit"] for event in broker.store.events if event["kind"] == KIND]
-    assert {int(task) for edit in kept for task in edit["reviews"]} == {stays}
+    assert {int(task) for edit in kept for task in edit.get("reviews", ())} == {stays}
 
 
 def test_a_journal_of_many_pages_is_read_to_its_end(backend, queue, broker):

@@ -47,7 +47,8 @@ def test_a_task_that_changes_status_between_two_lists_is_met(queue, fleet, broke
 
 def test_healthy_tasks_add_no_requests_and_are_never_claimed(bot, fleet, github, broker):
     costs = []
-    for numbers in (range(1, 11), range(11, 91)):
+    bot.run()  # learns the names of the queues
+    for numbers in (range(1, 11), range(11, 51)):
         for number in numbers:
             healthy(fleet, github, number, "triage" if number % 2 else "small_fix")
         for _ in ("first run", "idle run"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tests.support.broker.store import Store, VerbError
 from tests.support.loopback import Fault, Handler, Server
 
-_READS = ("list", "validate", "events-list", "repair")
+_READS = ("list", "health", "validate", "events-list", "repair")
 _WRITES = ("enqueue", "claim", "release", "block", "unblock", "complete", "cancel", "events-append")
 
 

@@ -82,6 +82,11 @@ class Store:
         shown = _RICH if rich else _BRIEF
         return {"rows": [{k: row[k] for k in shown} for row in rows[offset : offset + limit]]}
 
+    def health(self):
+        return {
+            "rows": [{"queue": name} for name in sorted({r["queue"] for r in self.rows.values()})]
+        }
+
     def claim(self, worker, queue=None, task_id=None, lease_seconds=2700, pool=None, **_):
         for row in self.rows.values():
             if row["status"] == "claimed" and row["lease_until"] < stamp():

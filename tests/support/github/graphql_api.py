@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from operator import attrgetter
 from pathlib import Path
 
 from graphql import GraphQLError, build_schema, execute_sync, parse, validate
@@ -106,6 +107,16 @@ def _part(items):
     return resolve
 
 
+def _listing(*, pulls):
+    def resolve(repo, info, **arguments):
+        since, order = arguments.pop("filterBy", {}).get("since", ""), arguments.pop("orderBy")
+        items = [x for x in repo.items.values() if x.is_pull == pulls and x.updated_at >= since]
+        items.sort(key=attrgetter(order["field"].lower()), reverse=order["direction"] == "DESC")
+        return _page(info, items, **arguments)
+
+    return resolve
+
+
 def _collaborators(repo, info, first):
     if not repo.lists_collaborators:
         raise ApiError("FORBIDDEN", "You do not have permission to view repository collaborators.")
@@ -199,13 +210,21 @@ _RESOLVERS = {
         "label": lambda repo, _, name: repo.labels.get(name.lower()),
         "labels": lambda repo, info, **page: _page(info, list(repo.labels.values()), **page),
         "collaborators": _collaborators,
+        "issues": _listing(pulls=False),
+        "pullRequests": _listing(pulls=True),
     },
     "Issue": _ITEM
     | {
         "closedByPullRequestsReferences": _part(lambda item: item.closed_by),
         "stateReason": lambda item, *_: "REOPENED" if item.reopened else None,
     },
-    "PullRequest": _ITEM,
+    "PullRequest": _ITEM
+    | {
+        "updatedAt": lambda pull, _: pull.updated_at,
+        "closingIssuesReferences": _part(
+            lambda pull: [item for item in pull.repo.items.values() if pull in item.closed_by]
+        ),
+    },
     "IssueComment": {
         "createdAt": lambda comment, _: comment.created_at,
         "authorAssociation": lambda comment, _: comment.item.repo.association(comment.author),

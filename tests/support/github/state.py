@@ -73,6 +73,7 @@ class Item(Node):
     state: str = "open"
     author: str | None = None
     created_at: str = field(default_factory=now)
+    updated_at: str = field(default_factory=now)  # a closing pull request's change leaves it be
     is_pull: bool = False
     locked: bool = False
     reopened: bool = False
@@ -116,10 +117,12 @@ class State:
         return repo.labels[name.lower()]
 
     def add_comment(self, item, body, author, created_at=None):
+        item.updated_at = now()
         item.comments.append(comment := self.keep(Comment(item, body, author, created_at or now())))
         return comment
 
     def delete_comment(self, comment):
+        comment.item.updated_at = now()
         comment.item.comments.remove(comment)
         del self.nodes[comment.id]
 
@@ -131,10 +134,12 @@ class State:
 
 
 def add_labels(item, labels):
+    item.updated_at = now()
     item.labels += [label for label in dict.fromkeys(labels) if label not in item.labels]
 
 
 def remove_labels(item, labels):
+    item.updated_at = now()
     item.labels = [label for label in item.labels if label not in labels]
 
 

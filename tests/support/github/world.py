@@ -87,8 +87,15 @@ class World:
         for item in self.repo(repo).items.values():
             st.remove_labels(item, [label])
 
-    def close(self, repo, number):
-        self.issue(repo, number).state = "closed"
+    @exclusive
+    def age(self, repo):
+        """Make every update so far an old one."""
+        for item in self.repo(repo).items.values():
+            item.updated_at = "2020-01-01T00:00:00Z"
+
+    def close(self, repo, number, state="closed"):
+        self.issue(repo, number).state = state
+        self.issue(repo, number).updated_at = st.now()
 
     def lock(self, repo, number):
         self.issue(repo, number).locked = True

@@ -6,14 +6,14 @@ from functools import partial
 from typing import Any
 
 from repacket.errors import Refused
-from repacket.queue.base import Lease, Outcome, Record, Review
+from repacket.queue.base import Decision, Lease, Outcome, Record
 from repacket.queue.broker import ledger
 from repacket.queue.broker.journal import Journal
-from repacket.queue.broker.leases import record_of
+from repacket.queue.broker.leases import lost_lease, record_of
 from repacket.queue.broker.memory import Change, Memory, Past
 from repacket.queue.broker.rows import ENDED, Rows, fingerprint, is_whole
 from repacket.queue.broker.steps import Done, NotBegun, Steps, Unfinished, with_body
-from repacket.queue.broker.verbs import Overtaken, Verbs, carries
+from repacket.queue.broker.verbs import Overtaken, Verbs, carries, queue_of
 from repacket.retry import RetryPolicy
 from repacket_packets.task import Task
 
@@ -31,24 +31,25 @@ class Changes:
         self._verbs = verbs
         self._retry = retry
 
-    def commit(self, lease: Lease, review: Review) -> Outcome:
+    def commit(self, lease: Lease, review: Decision) -> Outcome:
         memory, task_id = self._journal.read(), review.task.id
         for past in memory.records.values():
             if (past.token, past.record.before.id) == (lease.token, task_id):
                 return Outcome(state="applied", successor=past.record.successor)
+        if lost := lost_lease(memory, lease, task_id):
+            return lost
         hold = Lease(min(lease.seconds, _HOLD_SECONDS))
         try:
-            ledger.require_lease(memory, lease, task_id)
             change = self._planned(lease, review)
             self._begin(change, hold, lease)
             done = self._carry_out(change, hold, may_begin=True)
         except (Overtaken, Unfinished, ledger.TakenOver) as error:
-            return Outcome(state="overtaken", why=str(error))
+            return Outcome(state="overtaken", code="changed", why=str(error))
         except Refused as error:
             return Outcome(state="refused", why=str(error))
         if done.instead:
             why = f"it was cancelled, and then task {done.instead.id} took the key of its repair"
-            return Outcome(state="overtaken", why=why)
+            return Outcome(state="overtaken", code="changed", why=why)
         return Outcome(state="applied", successor=done.filed.id if done.filed else None)
 
     def undo(self, task_id: int) -> Record:
@@ -83,7 +84,7 @@ class Changes:
             except (Unfinished, Refused) as error:
                 log.warning("The change to task %s is not finished: %s.", task_id, error)
 
-    def _planned(self, lease: Lease, review: Review) -> Change:
+    def _planned(self, lease: Lease, review: Decision) -> Change:
         now = self._rows.one(review.task.id)
         if not now or fingerprint(now) != review.fingerprint:
             status = now.status if now else "deleted"
@@ -91,6 +92,8 @@ class Changes:
         if now.status != "queued" and not review.task.packet_blocked:
             raise Overtaken(f"it is {now.status}, and so not ours to change")
         outgoing = self._verbs.whole(review.task)
+        if outgoing.status == "blocked" and not outgoing.packet_blocked:
+            raise Overtaken("its whole row shows that it is not blocked for its packet")
         packet = review.plan.repaired if review.plan.action == "requeue" else None
         if packet and not is_whole(review.task):
             packet = with_body(packet, outgoing.body)
@@ -131,7 +134,7 @@ class Changes:
     def _check_filing(self, packet: dict[str, Any], outgoing: Task) -> int:
         """All that can be known before anything is changed. Returns the key's last holder."""
         self._verbs.validate(packet)
-        holders = self._rows.with_key(packet["dedupe_key"])
+        holders = self._rows.with_key(packet["dedupe_key"], [queue_of(packet)])
         for holder in holders:
             if holder.id != outgoing.id and holder.status not in ENDED:
                 raise Overtaken(f"task {holder.id} holds the key of the packet to be filed")

@@ -13,7 +13,8 @@ from repacket_packets.values import one_line, texts
 WORKER = "repacket"  # our name in the broker's rows and events
 
 _UNIX = "unix://"
-_TIMEOUT = httpx.Timeout(30, connect=5)
+# A write that we stop waiting for may still land. This stays under the margin of a hold.
+_TIMEOUT = httpx.Timeout(100, connect=5)
 _PASSING = (3, 4)  # exit codes: not ready, and a failure of its store
 
 
@@ -21,7 +22,7 @@ class UnknownVerb(Refused):
     """The broker's build is older than this verb."""
 
 
-class Client:
+class BrokerClient:
     def __init__(self, url: str, token: str, retry: RetryPolicy) -> None:
         # Certificates are slow to load, so plain HTTP gets a context that trusts none.
         verify = url.lower().startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

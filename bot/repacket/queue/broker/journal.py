@@ -13,7 +13,7 @@ from uuid import uuid4
 from pydantic import BaseModel, ValidationError
 
 from repacket.errors import Refused, Unavailable
-from repacket.queue.broker.client import WORKER, Client
+from repacket.queue.broker.client import WORKER, BrokerClient
 from repacket.queue.broker.memory import Edit, Memory
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class _Line(BaseModel):
 
 
 class Journal:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: BrokerClient) -> None:
         self._client = client
         self._memory = Memory()
         self._written: dict[Key, tuple[int, datetime]] = {}  # by which event, and when
@@ -121,7 +121,9 @@ class Journal:
         return True
 
 
-def events(client: Client, kind: str, since: datetime | None, limit: int) -> list[dict[str, Any]]:
+def events(
+    client: BrokerClient, kind: str, since: datetime | None, limit: int
+) -> list[dict[str, Any]]:
     """Of every task and of none, oldest first."""
     floor = since.strftime("%Y-%m-%dT%H:%M:%SZ") if since else None
     reply = client.ask("events-list", kind=kind, since=floor, limit=limit)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from repacket.queue.base import Approval, Glance, Lease, Outcome, Record, Review
+from repacket.queue.base import Approval, Decision, Glance, Lease, Outcome, Record
 from repacket.queue.broker import outbox
 from repacket.queue.broker.memory import Edit, Memory, Reviewed
 
@@ -18,7 +18,21 @@ def holds(memory: Memory, lease: Lease, task_id: int) -> bool:
     return review.token == lease.token and review.running
 
 
-def record_of(review: Review) -> Record:
+def lost_lease(memory: Memory, lease: Lease, task_id: int) -> Outcome | None:
+    """The outcome of a commit under this lease, if that no longer holds the task."""
+    if holds(memory, lease, task_id):
+        return None
+    lapsed = _is_ours(memory.reviews.get(task_id, _NEVER), lease)
+    return Outcome(
+        state="overtaken", code="lease_ran_out" if lapsed else "taken", why=LEASE_RAN_OUT
+    )
+
+
+def _is_ours(review: Reviewed, lease: Lease) -> bool:
+    return review.token == lease.token and review.until is not None
+
+
+def record_of(review: Decision) -> Record:
     """Its id is given as it is added."""
     return Record(
         id=0,
@@ -54,10 +68,18 @@ def claim(memory: Memory, edit: Edit, lease: Lease, due: Sequence[Glance]) -> se
     return set(edit.reviews)
 
 
+def renew(memory: Memory, edit: Edit, lease: Lease, ids: Sequence[int]) -> None:
+    """Leases with nearly all their time left need no event."""
+    for task_id in ids:
+        review = memory.reviews.get(task_id, _NEVER)
+        if _is_ours(review, lease) and (review.until or 0) < time.time() + lease.seconds * 0.9:
+            edit.reviews[task_id] = review.but(until=time.time() + lease.seconds)
+
+
 def release(memory: Memory, edit: Edit, lease: Lease, ids: Sequence[int]) -> None:
     for task_id in ids:
-        if holds(memory, lease, task_id):
-            edit.reviews[task_id] = memory.reviews[task_id].but(token=None, until=None)
+        if _is_ours(review := memory.reviews.get(task_id, _NEVER), lease):
+            edit.reviews[task_id] = review.but(token=None, until=None, facts=None)
 
 
 def approve(memory: Memory, edit: Edit, lease: Lease, approvals: Sequence[Approval]) -> None:
@@ -67,22 +89,24 @@ def approve(memory: Memory, edit: Edit, lease: Lease, approvals: Sequence[Approv
 
 
 def note(
-    memory: Memory, edit: Edit, lease: Lease, reviews: Sequence[Review], now: Mapping[int, Glance]
+    memory: Memory, edit: Edit, lease: Lease, reviews: Sequence[Decision], now: Mapping[int, Glance]
 ) -> dict[int, Outcome]:
     """Commit reviews whose plans leave their tasks as they are."""
     return {r.task.id: _note(memory, edit, lease, r, now.get(r.task.id)) for r in reviews}
 
 
-def _note(memory: Memory, edit: Edit, lease: Lease, review: Review, now: Glance | None) -> Outcome:
+def _note(
+    memory: Memory, edit: Edit, lease: Lease, review: Decision, now: Glance | None
+) -> Outcome:
     task_id, plan = review.task.id, review.plan
     last = memory.reviews.get(task_id, _NEVER)
     if last.token == lease.token and last.until is None:
         return Outcome(state="applied")
-    if not holds(memory, lease, task_id):
-        return Outcome(state="overtaken", why=LEASE_RAN_OUT)
+    if lost := lost_lease(memory, lease, task_id):
+        return lost
     if not now or now.fingerprint != review.fingerprint:
         why = f"it changed during the review, and is now {now.status if now else 'ended'}"
-        return Outcome(state="overtaken", why=why)
+        return Outcome(state="overtaken", code="changed", why=why)
     if review.answer or (plan.defects and plan != last.plan):
         edit.add_record(memory, record_of(review), lease.token)
     edit.reviews[task_id] = Reviewed(

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from repacket.queue.base import Record
+from repacket.queue.base import Bookmark, Record
 from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
 from repacket_packets.plan import Plan
@@ -55,7 +55,7 @@ class Change(Leased):
     # Called off while its owner was silent, and kept in case that owner's cancel still arrives.
     shelved: bool = False
     review_token: str = ""
-    facts: str = ""
+    facts: str | None = None
     deliver: bool = True
     relabel: bool = True
     evidence: Sequence[Evidence] = ()
@@ -86,14 +86,21 @@ class Posted(Entry):
     waiting: Waiting | None = None
 
 
+class QueueNames(Entry):
+    names: Sequence[str]
+    at: float  # when the broker was asked
+
+
 class Memory(BaseModel):
-    """Issues are keyed as OWNER/REPO#N, and records by their ids; the rest by task."""
+    """Issues are keyed as OWNER/REPO#N, and records by their ids; reviews and changes by task."""
 
     reviews: dict[int, Reviewed] = Field(default_factory=dict)
     changes: dict[int, Change] = Field(default_factory=dict)
     records: dict[int, Past] = Field(default_factory=dict)
     issues: dict[str, Posted] = Field(default_factory=dict)
     evidence: dict[str, dict[str, Evidence]] = Field(default_factory=dict)
+    bookmarks: dict[str, Bookmark] = Field(default_factory=dict)
+    queues: dict[str, QueueNames] = Field(default_factory=dict)  # one entry
 
     def under_way(self) -> list[Change]:
         return [change for change in self.changes.values() if not change.shelved]

@@ -1,5 +1,6 @@
 """The queue's operations on the broker."""
 
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -8,30 +9,32 @@ from typing import Any
 
 from repacket.errors import Refused
 from repacket.queue.base import (
+    MAX_ROW_BYTES,
     Approval,
     Background,
     Backlog,
+    Bookmark,
+    Decision,
     Delivery,
     Glance,
     Health,
     Lease,
     Outcome,
+    Oversize,
     Receipt,
     Record,
-    Review,
     Survey,
     Undelivered,
-    Unreadable,
 )
 from repacket.queue.broker import leases, outbox, upkeep
 from repacket.queue.broker.changes import CHANGING, Changes
-from repacket.queue.broker.client import Client
+from repacket.queue.broker.client import BrokerClient
 from repacket.queue.broker.journal import Journal, events
+from repacket.queue.broker.queues import QueueList
 from repacket.queue.broker.rows import ENDED, Listed, Rows, column
 from repacket.queue.broker.verbs import Verbs, carries
 from repacket.retry import RetryPolicy
-from repacket_packets.context import Context, Evidence
-from repacket_packets.decide import decide
+from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
@@ -39,11 +42,12 @@ from repacket_packets.task import Task
 
 class BrokerQueue:
     def __init__(self, url: str, token: str, retry: RetryPolicy, policy: Policy) -> None:
-        self._client = Client(url, token, retry)
-        self._policy = policy
-        self._rows = Rows(self._client, policy)
-        self._verbs = Verbs(self._client, self._rows, policy)
+        self._client = BrokerClient(url, token, retry)
         self._journal = Journal(self._client)
+        expected = (policy.default_queue, *policy.queues.values())
+        self._queues = QueueList(self._client, self._journal, expected)
+        self._rows = Rows(self._client, self._queues)
+        self._verbs = Verbs(self._client, self._rows, policy)
         self._changes = Changes(self._journal, self._rows, self._verbs, retry)
 
     def survey(
@@ -53,6 +57,7 @@ class BrokerQueue:
         ids: Collection[int] | None = None,
         numbers: Collection[int] | None = None,
     ) -> Survey:
+        self._queues.add(queues)
         live = [row.glance for _, row in sorted(self._rows.live().items())]
         groups = defaultdict(list)
         for task in live:
@@ -70,11 +75,12 @@ class BrokerQueue:
 
     def glance(self, ids: Sequence[int]) -> list[Glance]:
         rows = self._rows.live_among(ids)
-        memory = self._journal.read()
-        return [leases.remembered(memory, row.glance) for row in rows]
+        memory, waiting = self._journal.read(), self._rows.waiting()
+        glances = (leases.remembered(memory, row.glance) for row in rows)
+        return [task._replace(stranded=tuple(waiting.get(task.id, ()))) for task in glances]
 
     def read(self, ids: Sequence[int]) -> list[Task]:
-        tasks = {row.glance.id: self._for_review(row) for row in self._rows.live_among(ids)}
+        tasks = {row.glance.id: _for_review(row) for row in self._rows.live_among(ids)}
         found = (tasks.get(task_id) or self._rows.one(task_id) for task_id in sorted(set(ids)))
         return [task for task in found if task]
 
@@ -87,14 +93,30 @@ class BrokerQueue:
         ]
         unchanged = [glanced[row.glance.id] for row in rows]
         won = self._journal.update(partial(leases.claim, lease=lease, due=unchanged))
-        return [self._for_review(row) for row in rows if row.glance.id in won]
+        return [_for_review(row) for row in rows if row.glance.id in won]
+
+    def whole(self, task: Task) -> Task:
+        return task if isinstance(task, Oversize) else self._rows.whole(task)
+
+    def renew(self, lease: Lease, ids: Sequence[int]) -> None:
+        self._journal.update(partial(leases.renew, lease=lease, ids=ids))
+
+    def bookmark(self, reader: str) -> Bookmark | None:
+        return self._journal.read().bookmarks.get(reader)
+
+    def set_bookmark(self, reader: str, bookmark: Bookmark) -> None:
+        self._journal.update(lambda _, edit: edit.bookmarks.update({reader: bookmark}))
 
     def release(self, lease: Lease, ids: Sequence[int]) -> None:
         if ids:
             self._journal.update(partial(leases.release, lease=lease, ids=ids))
 
     def background(
-        self, ids: Collection[int], issues: Collection[IssueRef], keys: Collection[str]
+        self,
+        ids: Collection[int],
+        issues: Collection[IssueRef],
+        keys: Collection[str],
+        repos: Collection[str] = (),
     ) -> Background:
         memory = self._journal.read()
         records = []
@@ -110,19 +132,24 @@ class BrokerQueue:
             for issue in issues
             for item in memory.evidence.get(str(issue), {}).values()
         ]
+        # The broker counts keys by queue, so a task that is done matters in these tasks' queues.
+        queues = {row.glance.queue for row in self._rows.live_among(ids)}
         holders = [
             task.peer()
             for key in keys
-            for task in self._rows.with_key(key)
+            for task in self._rows.with_key(key, queues or self._queues.names())
             if task.status not in ("failed", "cancelled")
         ]
-        return Background(records=records, evidence=evidence, holders=holders)
+        refused = list(filter(self._verbs.refuses_repo, repos))
+        return Background(
+            records=records, evidence=evidence, holders=holders, refused_repos=refused
+        )
 
     def approve(self, lease: Lease, approvals: Sequence[Approval]) -> None:
         if approvals:
             self._journal.update(partial(leases.approve, lease=lease, approvals=approvals))
 
-    def commit(self, lease: Lease, reviews: Sequence[Review]) -> list[Outcome]:
+    def commit(self, lease: Lease, reviews: Sequence[Decision]) -> list[Outcome]:
         outcomes = {}
         if notes := [review for review in reviews if review.plan.action not in CHANGING]:
             rows = self._rows.live_among([review.task.id for review in notes])
@@ -130,9 +157,17 @@ class BrokerQueue:
             outcomes = self._journal.update(
                 partial(leases.note, lease=lease, reviews=notes, now=now)
             )
-        return [outcomes.get(r.task.id) or self._changes.commit(lease, r) for r in reviews]
+        changes = [review for review in reviews if review.plan.action in CHANGING]
+        renewed_at = time.time()
+        for index, review in enumerate(changes):
+            if time.time() - renewed_at > lease.seconds / 3:  # each change takes many requests
+                self.renew(lease, [later.task.id for later in changes[index:]])
+                renewed_at = time.time()
+            outcomes[review.task.id] = self._changes.commit(lease, review)
+        return [outcomes[review.task.id] for review in reviews]
 
     def tidy(self) -> None:
+        self._queues.remember()
         self._changes.finish_abandoned()
         upkeep.withdraw_questions(self._journal, self._rows)
         upkeep.renew(self._journal, self._rows)
@@ -158,6 +193,7 @@ class BrokerQueue:
 
     def enqueue(self, packet: Mapping[str, Any]) -> Task:
         row, absorbed = self._client.retry.retrying()(self._verbs.enqueue, packet)
+        self._queues.add([row.queue])
         if absorbed and (row.status in ENDED or not carries(row, packet)):
             raise Refused(f"nothing was filed: task {row.id} ({row.status}) has this work")
         return row
@@ -205,15 +241,6 @@ class BrokerQueue:
     def close(self) -> None:
         self._client.close()
 
-    def _for_review(self, row: Listed) -> Task:
-        """A body costs a request, so it is read only where the packet alone gives cause."""
-        task = row.task()
-        if isinstance(task, Unreadable) or not row.glance.reviewable:
-            return task
-        if task.packet_blocked or decide(task, Context(), self._policy).action != "keep":
-            return self._rows.whole(task)
-        return task
-
     def _a_recent_claim(self) -> str | None:
         """Events come oldest first, so the newest is closed in on by windows."""
         for hours in (1, 24, 7 * 24, 30 * 24):
@@ -221,3 +248,12 @@ class BrokerQueue:
             if found := events(self._client, "claimed", since, 1):
                 return str(found[0]["created_at"])
         return None
+
+
+def _for_review(row: Listed) -> Task:
+    task = row.glance
+    if len(row.text) <= MAX_ROW_BYTES:
+        return row.task()
+    payload = {"kind": task.kind, "repo": task.repo, "issue": {"number": task.number}}
+    named = {"status": task.status, "queue": task.queue, "dedupe_key": task.dedupe_key}
+    return Oversize(id=task.id, payload=payload, size=len(row.text), **named)

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -10,11 +11,10 @@ from pydantic import ValidationError
 
 from repacket.errors import BadInput, Refused
 from repacket.queue.base import Glance, Unreadable
-from repacket.queue.broker.client import WORKER, Client, UnknownVerb
+from repacket.queue.broker.client import WORKER, BrokerClient, UnknownVerb
+from repacket.queue.broker.queues import QueueList
 from repacket_packets.keys import pull_numbers
-from repacket_packets.policy import Policy
 from repacket_packets.task import Task, issue_ref
-from repacket_packets.validator import faults
 from repacket_packets.values import at
 
 ENDED = ("done", "failed", "cancelled")
@@ -31,26 +31,35 @@ _LISTING_SECONDS = 60
 class Listed(NamedTuple):
     glance: Glance
     text: str  # the row as JSON, which takes a fifth of the memory
+    waits_on: Collection[int]
 
     def task(self) -> Task:
         return parse(json.loads(self.text))
 
 
 class Rows:
-    def __init__(self, client: Client, policy: Policy) -> None:
+    def __init__(self, client: BrokerClient, queues: QueueList) -> None:
         self._client = client
-        # The broker's validator knows nothing of the repositories that we may look at.
-        self._fleet_policy = policy.model_copy(update={"allowed_repos": None})
+        self._queues = queues
         self._listing: dict[int, Listed] = {}
         self._listed_at = float("-inf")
         self._has_repair = True
 
     def live(self) -> dict[int, Listed]:
-        """Every live row, read now."""
-        rows = (row for status in _LIVE for row in self._pages(status=status))
+        """Every live row, read now. The broker's indexes serve only a list that names a queue."""
+        lists = ((queue, status) for queue in self._queues.names() for status in _LIVE)
+        rows = (row for queue, status in lists for row in self._pages(queue=queue, status=status))
         self._listing = {row["id"]: _listed(row) for row in rows}
         self._listed_at = time.monotonic()
         return self._listing
+
+    def waiting(self) -> dict[int, list[int]]:
+        """For each task that others waited on at the last listing, those others."""
+        waiters = defaultdict(list)
+        for task_id, row in sorted(self._listing.items()):
+            for awaited in row.waits_on:
+                waiters[awaited].append(task_id)
+        return waiters
 
     def live_among(self, ids: Collection[int]) -> list[Listed]:
         """By id. A few are read now; more may be as old as the last listing."""
@@ -65,14 +74,23 @@ class Rows:
         row = next((row for row in self._pages(task=task_id) if row["id"] == task_id), None)
         if row and row["status"] not in ENDED:
             self._listing[task_id] = _listed(row)
+            self._queues.add([row["queue"]])
         else:
             self._listing.pop(task_id, None)
         return parse(row) if row else None
 
-    def with_key(self, key: str) -> list[Task]:
-        """In any queue and any status, by id."""
-        rows = {row["id"]: row for row in self._pages(dedupe_key=key) if row["dedupe_key"] == key}
-        return [parse(rows[task_id]) for task_id in sorted(rows)]
+    def with_key(self, key: str, queues: Collection[str | None]) -> list[Task]:
+        """By id: in any status in these queues, and those that were last seen live in any other."""
+        rows = {
+            row["id"]: parse(row)
+            for queue in queues
+            for row in self._pages(queue=queue, dedupe_key=key)
+            if row["dedupe_key"] == key
+        }
+        for task_id, listed in self._listing.items():
+            if listed.glance.dedupe_key == key and not {listed.glance.queue, None} & {*queues}:
+                rows[task_id] = listed.task()
+        return [rows[task_id] for task_id in sorted(rows)]
 
     def everything(self) -> Iterator[Task]:
         rows = {row["id"]: json.dumps(row) for row in self._pages()}
@@ -103,19 +121,19 @@ class Rows:
                 continue
             if len(ids) == _PAGE and ids == previous:
                 raise BadInput("The broker's build cannot page its list. Upgrade the broker.")
-            yield from (self._explained(row) for row in reply["rows"] if row["id"] not in seen)
+            yield from (_explained(row) for row in reply["rows"] if row["id"] not in seen)
             if len(ids) < _PAGE:
                 return
             seen.update(ids)
             offset, previous = offset + _PAGE - _OVERLAP, ids
 
-    def _explained(self, row: dict[str, Any]) -> dict[str, Any]:
-        """An invalid packet that is blocked with no class was blocked by the validator."""
-        if row["status"] != "blocked" or at(row, "progress", "reason_class"):
-            return row
-        if faults(parse(row).packet(), self._fleet_policy, stored=True):
-            return {"last_error": "quarantined by claim path"} | row
+
+def _explained(row: dict[str, Any]) -> dict[str, Any]:
+    """A worker's block always records a class, so one that has none is the validator's."""
+    progress = row.get("progress")
+    if row["status"] != "blocked" or (isinstance(progress, dict) and "reason_class" in progress):
         return row
+    return {"last_error": "quarantined by claim path"} | row
 
 
 def parse(row: dict[str, Any]) -> Task:
@@ -162,4 +180,12 @@ def _listed(row: dict[str, Any]) -> Listed:
         pull_numbers(payload),
         fingerprint(task),
     )
-    return Listed(glance, json.dumps(row))
+    return Listed(glance, json.dumps(row), _awaited(row))
+
+
+def _awaited(row: dict[str, Any]) -> set[int]:
+    """The tasks that this one is blocked on or parked for, as far as the list shows."""
+    deps = row.get("blocked_deps") if row["status"] == "blocked" else None
+    conditions = [*(deps if isinstance(deps, list) else [deps]), row.get("ready_condition")]
+    named = (at(one, "task_id") if isinstance(one, dict) else one for one in conditions)
+    return {int(name) for name in map(str, named) if name.isdecimal()}

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from repacket.errors import Refused
 from repacket.queue.broker.memory import Change
 from repacket.queue.broker.rows import ENDED, Rows, column, is_whole
-from repacket.queue.broker.verbs import Overtaken, Verbs, carries
-from repacket_packets.rules.successor import RULINGS
+from repacket.queue.broker.verbs import Overtaken, Verbs, carries, queue_of
+from repacket_packets.plan import RULINGS
 from repacket_packets.task import Task
 
 # Columns of the broker's that a packet may set, and that the rules never see.
@@ -58,7 +58,7 @@ class Steps:
     def _find_filed(self) -> Task | None:
         if not (packet := self._change.packet):
             return None
-        holders = self._rows.with_key(packet["dedupe_key"])
+        holders = self._rows.with_key(packet["dedupe_key"], [queue_of(packet)])
         later = (task for task in holders if task.id > self._change.last_holder)
         return next((task for task in later if carries(task, packet)), None)
 

@@ -79,6 +79,8 @@ def _rewrite(
         "records": records,
         "issues": issues,
         "evidence": issues,
+        "bookmarks": (),  # one that is in use is written several times a day
+        "queues": memory.queues,
     }
     for table, key in keys:
         if key in wanted[table] and key in getattr(memory, table):

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from repacket.errors import Refused
-from repacket.queue.broker.client import WORKER, Client
+from repacket.queue.broker.client import WORKER, BrokerClient
 from repacket.queue.broker.rows import Rows, column, is_whole, parse
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
@@ -31,7 +31,7 @@ class Filed(NamedTuple):
 
 
 class Verbs:
-    def __init__(self, client: Client, rows: Rows, policy: Policy) -> None:
+    def __init__(self, client: BrokerClient, rows: Rows, policy: Policy) -> None:
         self._client = client
         self._rows = rows
         self._policy = policy
@@ -40,14 +40,19 @@ class Verbs:
         if errors := texts(self._client.ask("validate", packet=packet).get("errors")):
             raise Refused("; ".join(errors))
 
+    def refuses_repo(self, repo: str) -> bool:
+        """The validator is shown nothing but the name, so an error that repeats it is about it."""
+        reply = self._client.ask("validate", packet={"payload": {"repo": repo}})
+        return any(repo in error for error in texts(reply.get("errors")))
+
     def enqueue(self, packet: Mapping[str, Any]) -> Filed:
-        queue = packet.get("queue") or at(packet, "payload", "queue") or "general"
+        queue = queue_of(packet)
         reply = self._client.send(
             "enqueue",
             packet={name: value for name, value in packet.items() if name != "metadata"},
             metadata=packet.get("metadata"),
             queue=queue,
-            shadow_intent=self._policy.is_rehearsal(str(queue)),
+            shadow_intent=self._policy.is_rehearsal(queue),
         )
         row = parse(reply["row"])
         # Older builds answer a taken key with its holder, and do not say so.
@@ -142,6 +147,10 @@ class Verbs:
         if task.status == "blocked" and row.attempts > task.attempts:
             log.warning("Task %s was unblocked and claimed just as it was cancelled.", task.id)
         return row
+
+
+def queue_of(packet: Mapping[str, Any]) -> str:
+    return str(packet.get("queue") or at(packet, "payload", "queue") or "general")
 
 
 def is_ours(task: Task) -> bool:

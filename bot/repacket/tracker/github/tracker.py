@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 
 from repacket.errors import Refused, Unavailable
 from repacket.retry import RetryPolicy
 from repacket.tracker.base import RepoAccess, Unknown, WriteLimits
-from repacket.tracker.github import access
+from repacket.tracker.github import access, changes
 from repacket.tracker.github.client import Client, NotFound
 from repacket.tracker.github.comments import Comments
 from repacket.tracker.github.labels import Labels
@@ -42,6 +43,9 @@ class GitHubTracker:
 
     def fetch(self, refs: Collection[IssueRef]) -> dict[IssueRef, Issue | Unknown]:
         return self._reader.fetch(refs)
+
+    def updated_since(self, repo: str, since: datetime, at_most: int) -> set[int] | None:
+        return changes.updated_since(self._client, repo, since, at_most)
 
     def complete(self, issue: Issue) -> Issue:
         if issue.older_comments and len(issue.comments) < MAX_COMMENTS:

@@ -48,6 +48,24 @@ language sql stable as $$
   select json_build_array(t.id, t.status, to_json(t)::text)
 $$;
 
+-- What names a task's work, for a row that is too large to be read whole.
+create or replace function repacket.outline(t agent.tasks) returns jsonb
+language sql stable as $$
+  select jsonb_build_object(
+    'id', t.id, 'status', t.status, 'queue', t.queue, 'title', left(t.title, 200),
+    'dedupe_key', left(t.dedupe_key, 500), 'priority', t.priority,
+    'payload', jsonb_build_object(
+      'kind', left(t.payload ->> 'kind', 200), 'repo', left(t.payload ->> 'repo', 200),
+      'issue', jsonb_build_object('number', repacket.issue_number(t))))
+$$;
+
+-- As `row_json`, but a row over 1 MB goes as its outline, followed by its size.
+create or replace function repacket.reviewable_row(t agent.tasks, whole text) returns json
+language sql stable as $$
+  select case when octet_length(whole) <= 1000000 then json_build_array(t.id, t.status, whole)
+         else json_build_array(t.id, t.status, repacket.outline(t)::text, octet_length(whole)) end
+$$;
+
 create or replace function repacket.ids(list jsonb) returns bigint[]
 language sql immutable as $$
   select array(select jsonb_array_elements_text(coalesce(list, '[]'))::bigint)

@@ -46,9 +46,29 @@ $$;
 
 create or replace function repacket.read(p jsonb) returns json
 language sql stable set search_path = '' as $$
-  select coalesce(json_agg(repacket.row_json(t) order by t.id), '[]')
-    from agent.tasks t where t.id = any (repacket.ids(p -> 'ids'))
+  select coalesce(json_agg(repacket.reviewable_row(t, whole) order by t.id), '[]')
+    from agent.tasks t, lateral (select to_json(t)::text as whole offset 0) as_text
+   where t.id = any (repacket.ids(p -> 'ids'))
 $$;
+
+create or replace function repacket.bookmark(p jsonb) returns json
+language sql stable set search_path = '' as $$
+  select coalesce((select json_build_array(at, full_pass_at) from repacket.bookmarks
+                    where reader = p ->> 'reader'), '[]')
+$$;
+
+-- Whether the fleet's function turns this payload down. Nothing is filed: writes are switched off,
+-- so the function either raises in its own checks or fails at its first write.
+create or replace function repacket.refuses(enqueuer text, payload jsonb) returns boolean
+language plpgsql set search_path = '' as $$
+begin
+  set local transaction_read_only = on;
+  perform repacket.file_packet(enqueuer, jsonb_build_object('title', '?', 'payload', payload));
+  raise using errcode = 'RP000';
+exception
+  when raise_exception then return true;
+  when others then return false;
+end $$;
 
 -- What is only worth looking up for a task that is about to be changed or commented on.
 create or replace function repacket.background(p jsonb) returns json
@@ -67,6 +87,10 @@ language sql stable set search_path = '' set jit = off as $$
     'evidence', (
       select coalesce(json_agg(json_build_array(json_build_array(repo, number), e.value)), '[]')
         from repacket.issues join wanted using (repo, number), jsonb_each(evidence) e),
+    'refused_repos', array(
+      select repo from jsonb_array_elements_text(p -> 'repos') repo
+       where repacket.refuses(p ->> 'enqueuer', jsonb_build_object('repo', repo))
+         and not repacket.refuses(p ->> 'enqueuer', '{}')),
     -- No index of the fleet's covers the keys of done tasks: one scan, for the whole batch.
     'holders', (
       select coalesce(json_agg(json_build_array(

@@ -13,13 +13,35 @@ language sql set search_path = '' set enable_seqscan = off set jit = off as $$
      where (coalesce(r.lease_until <= now(), true) or r.lease_token = excluded.lease_token)
        and (r.fingerprint, r.facts) is not distinct from (excluded.fingerprint, excluded.facts)
     returning task_id)
-  select coalesce(json_agg(json_build_array(repacket.fingerprint(t), repacket.row_json(t))), '[]')
+  select coalesce(json_agg(json_build_array(
+           repacket.fingerprint(t), repacket.reviewable_row(t, whole))), '[]')
     from won cross join lateral (select * from agent.tasks where id = won.task_id offset 0) t
+    cross join lateral (select to_json(t)::text as whole offset 0) as_text
 $$;
 
+create or replace function repacket.renew(p jsonb) returns json
+language sql set search_path = '' as $$
+  update repacket.reviews set lease_until = now() + make_interval(secs => (p ->> 'seconds')::float)
+   where task_id in (
+     select task_id from repacket.reviews
+      where task_id = any (repacket.ids(p -> 'ids'))
+        and lease_token = (p ->> 'token')::uuid and lease_until is not null
+      order by task_id for update);
+  select 'null'::json
+$$;
+
+create or replace function repacket.set_bookmark(p jsonb) returns json
+language sql set search_path = '' as $$
+  insert into repacket.bookmarks (reader, at, full_pass_at)
+  values (p ->> 'reader', (p ->> 'at')::float, (p ->> 'full_pass_at')::float)
+  on conflict (reader) do update set at = excluded.at, full_pass_at = excluded.full_pass_at;
+  select 'null'::json
+$$;
+
+-- The task was due, and no list of updated issues may show that again: forget its last review.
 create or replace function repacket.release(p jsonb) returns json
 language sql set search_path = '' as $$
-  update repacket.reviews set lease_token = null, lease_until = null
+  update repacket.reviews set lease_token = null, lease_until = null, facts = null
    where task_id in (
      select task_id from repacket.reviews
       where task_id = any (repacket.ids(p -> 'ids'))
@@ -83,7 +105,43 @@ begin
   values ('repacket', task.id, 'cancelled', jsonb_build_object('reason', reason, 'from', 'blocked'));
 end $$;
 
--- Returns the successor's id, if any. Raises RP001 where the queue is no longer as it was reviewed.
+-- Makes the parked tasks that wait on one task wait on another, and returns their ids. The fleet
+-- counts a cancelled task as ended, so they would wake too early, or never. With `among`, only those.
+create or replace function repacket.repoint(old bigint, new bigint, among bigint[] default null)
+returns bigint[] language plpgsql set search_path = '' set enable_seqscan = off set jit = off as $$
+declare
+  waiting bigint[];
+begin
+  -- Along the fleet's (queue, status) index. By way of JSON, as an older queue lacks the column.
+  with recursive queues as (
+    select min(queue) as name from agent.tasks
+    union all
+    select (select min(queue) from agent.tasks where queue > name) from queues where name is not null)
+  select array_agg(parked.id) into waiting from queues, lateral (
+    select t.id from agent.tasks t
+     where t.queue = queues.name and t.status = 'parked' and t.id <> new
+       and to_jsonb(t) #>> '{ready_condition,task_id}' = old::text offset 0) parked
+   where among is null or parked.id = any (among);
+  if waiting is null or old = new then
+    return '{}';
+  end if;
+  with moved as (
+    update agent.tasks
+       set updated_at = now(), ready_condition = jsonb_set(
+             ready_condition, '{task_id}',
+             case jsonb_typeof(ready_condition -> 'task_id')
+               when 'string' then to_jsonb(new::text) else to_jsonb(new) end)
+     where id = any (waiting) and status = 'parked' and ready_condition ->> 'task_id' = old::text
+    returning id),
+  logged as (
+    insert into agent.events (worker_id, task_id, kind, detail)
+    select 'repacket', id, 'wait_repointed', jsonb_build_object('from', old, 'to', new) from moved)
+  select coalesce(array_agg(id order by id), '{}') into waiting from moved;
+  return waiting;
+end $$;
+
+-- Returns the successor's id, if any. Raises RP001 where the queue is no longer as it was reviewed,
+-- with the outcome's code as its hint, unless that is `changed`.
 create or replace function repacket.apply(token uuid, enqueuer text, review jsonb) returns bigint
 language plpgsql set search_path = '' as $$
 declare
@@ -95,6 +153,7 @@ declare
   holder agent.tasks;
   successor agent.tasks;
   earlier repacket.history;
+  heir bigint;
 begin
   select * into lease from repacket.reviews where task_id = (review ->> 'task')::bigint for update;
   -- A commit that is repeated after a lost reply returns its first result.
@@ -103,8 +162,11 @@ begin
   if found or (lease.lease_token = token and lease.lease_until is null) then
     return earlier.successor_id;
   end if;
-  if lease.lease_token is distinct from token or lease.lease_until <= clock_timestamp() then
-    raise 'the lease on it ran out; if that repeats, raise --lease' using errcode = 'RP001';
+  if lease.lease_token is distinct from token then
+    raise 'the lease on it ran out, and another run took it' using errcode = 'RP001', hint = 'taken';
+  elsif lease.lease_until <= now() then
+    raise 'the lease on it ran out; if that repeats, raise --lease'
+      using errcode = 'RP001', hint = 'lease_ran_out';
   end if;
 
   if changes then
@@ -145,11 +207,16 @@ begin
 
   if changes or review ->> 'answer' is not null
      or (verdict -> 'defects' <> '[]' and verdict is distinct from lease.plan) then
+    heir := coalesce(successor.id, (verdict ->> 'duplicate_of')::bigint);
     insert into repacket.history
-      (lease_token, task_id, repo, number, plan, answer, before, successor_id, displaced)
+      (lease_token, task_id, repo, number, plan, answer, before, successor_id, displaced, repointed)
     values (token, task.id, review #>> '{issue,0}', (review #>> '{issue,1}')::bigint, verdict,
-            review ->> 'answer', to_jsonb(task), successor.id,
-            case when holder.id is not null then to_jsonb(holder) end);
+            review ->> 'answer',
+            case when (review -> 'outline')::boolean then repacket.outline(task)
+                 else to_jsonb(task) end,
+            successor.id, case when holder.id is not null then to_jsonb(holder) end,
+            case when changes and heir is not null then repacket.repoint(task.id, heir)
+                 else '{}' end);
   end if;
 
   if changes then
@@ -176,12 +243,13 @@ end $$;
 -- Each review is applied whole or not at all, and one that fails does not undo the others.
 -- Plans last as long as the connection, so one that scans a small table would scan it grown.
 create or replace function repacket.commit(p jsonb) returns json
-language plpgsql set search_path = '' set lock_timeout = '5s' set enable_seqscan = off set jit = off
+language plpgsql set search_path = '' set lock_timeout = '2s' set enable_seqscan = off set jit = off
 as $$
 declare
   review jsonb;
   outcomes json[] := '{}';
   outcome json;
+  code text;
 begin
   for review in select jsonb_array_elements(p -> 'reviews') loop
     begin
@@ -190,9 +258,17 @@ begin
         'successor', repacket.apply((p ->> 'token')::uuid, p ->> 'enqueuer', review));
     exception
       when sqlstate 'RP001' then
-        outcome := json_build_object('state', 'overtaken', 'why', sqlerrm);
-      when deadlock_detected or lock_not_available or unique_violation then
-        outcome := json_build_object('state', 'overtaken', 'why', 'another worker was changing it');
+        get stacked diagnostics code = pg_exception_hint;
+        outcome := json_build_object(
+          'state', 'overtaken', 'code', coalesce(nullif(code, ''), 'changed'), 'why', sqlerrm);
+      when lock_not_available then
+        outcome := json_build_object(
+          'state', 'overtaken', 'code', 'locked', 'why', 'another session has locked a row that it needs');
+        -- The waits of one batch must not add up to the statement's time-out.
+        set local lock_timeout = '40ms';
+      when deadlock_detected or unique_violation then
+        outcome := json_build_object(
+          'state', 'overtaken', 'code', 'changed', 'why', 'another worker was changing it');
       when raise_exception or data_exception or integrity_constraint_violation then
         outcome := json_build_object('state', 'refused', 'why', sqlerrm);
     end;

@@ -1,6 +1,6 @@
 -- Reverts the latest repair of a task, or the repair that made it.
 create or replace function repacket.undo(p jsonb) returns json
-language plpgsql set search_path = '' as $$
+language plpgsql set search_path = '' set lock_timeout = '5s' as $$
 declare
   wanted bigint := p ->> 'task';
   change repacket.history;
@@ -47,6 +47,12 @@ begin
    where id = old.id;
   insert into agent.events (worker_id, task_id, kind, detail)
   values ('repacket', old.id, 'repair_undone', jsonb_build_object('successor', successor.id));
+  -- All that wait on the successor, which is gone; of a keeper's, only those that we sent there.
+  if change.successor_id is not null then
+    perform repacket.repoint(change.successor_id, old.id);
+  elsif change.repointed <> '{}' then
+    perform repacket.repoint((change.plan ->> 'duplicate_of')::bigint, old.id, change.repointed);
+  end if;
 
   update repacket.history set undone_at = now() where id = change.id returning * into change;
   if change.number is not null then

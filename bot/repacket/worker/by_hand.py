@@ -1,19 +1,20 @@
-"""One issue, reviewed now, whether or not it has a task."""
+"""Selecting the tasks of one issue, which is reviewed now whether or not it has any."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from repacket.digests import others_comments
 from repacket.errors import BadInput
-from repacket.intake import Selection
 from repacket.queue.base import Glance
-from repacket.results import Event, Notice, Result
+from repacket.results import NO_VERDICT, Event, Notice, Result
 from repacket.tracker.base import Unknown
-from repacket.worker import Worker
+from repacket.worker.claim import Selection
+from repacket.worker.decide import decide, first_packet
+from repacket.worker.fetch import kept_evidence, merged, whole_thread
+from repacket.worker.issues import Fetched, Issues
+from repacket.worker.read import read_facts
+from repacket.worker.run import Worker
 from repacket_packets.context import Context, Evidence, Peer
-from repacket_packets.decide import decide
-from repacket_packets.from_issue import packet_from_issue
 from repacket_packets.gates import may_write
 from repacket_packets.issue import Issue, IssueRef
 from repacket_packets.labels import label_change
@@ -28,37 +29,14 @@ def review_issue(
     only_task: int | None = None,
     enqueue: bool = False,
 ) -> Iterator[Event]:
-    intake, queue = worker.intake, worker.queue
-    if not worker.settings.policy.allows(ref.repo):
-        raise BadInput(
-            f"{ref.repo} is not among policy.allowed_repos, so repacket leaves it alone."
-        )
-    if not worker.dry_run:
-        queue.tidy()
-    groups = queue.survey(numbers=[ref.number]).groups
-    same_number = queue.glance([task for group in groups for task in group])
-    known = worker.tracker.fetch({ref, *filter(None, map(intake.ref, same_number))})
-    issue = known[ref]
-    if isinstance(issue, Unknown):
-        raise BadInput(issue.reason)
-    where = issue.ref
-    if not worker.settings.policy.allows(where.repo):
-        raise BadInput(f"{ref} is now {where}, which is not among policy.allowed_repos.")
-    if where.number != ref.number:
-        groups = queue.survey(numbers=[where.number]).groups
-        same_number += queue.glance([task for group in groups for task in group])
-    tasks = [task for task in same_number if intake.belongs(task, where, known)]
-
+    issue, tasks, known = _look_up(worker, ref)
     selection = Selection(worker.settings.queues, by_hand=True, answer=answer)
-    ours = _chosen([task for task in tasks if selection.covers(task)], only_task, answer, where)
-    reviewed = set()
-    if ours:
-        for event in worker.review(replace(selection, ids=ours), known):
-            reviewed.add(event.task if isinstance(event, Result) else None)
-            yield event
-    for task in set(ours) - reviewed:
+    ours = _chosen([task for task in tasks if selection.covers(task)], only_task, answer, issue.ref)
+    events = list(worker.review(replace(selection, ids=ours), known)) if ours else []
+    yield from events
+    for task in set(ours) - {event.task for event in events if isinstance(event, Result)}:
         why = "another run is reviewing it; try again when that is done, or its lease has run out"
-        yield Result(task, issue.ref, Plan(action="keep"), "failed", why)
+        yield Result(task, issue.ref, NO_VERDICT, "failed", why)
     yield from _explain(worker, issue, [task for task in tasks if not task.reviewable])
     for other in tasks:
         if other.reviewable and not selection.covers(other):
@@ -68,13 +46,37 @@ def review_issue(
     if not ours:
         yield from _attach(worker, issue, answer, bool(tasks), enqueue=enqueue and not tasks)
     if not worker.dry_run:
-        yield from worker.courier.deliver({where})
+        yield from worker.deliver({issue.ref})
+
+
+def _look_up(worker: Worker, ref: IssueRef) -> tuple[Issue, list[Glance], Fetched]:
+    """The issue where it is now, its live tasks, and all that was read to find them."""
+    queue, policy = worker.queue, worker.settings.policy
+    if not policy.allows(ref.repo):
+        raise BadInput(
+            f"{ref.repo} is not among policy.allowed_repos, so repacket leaves it alone."
+        )
+    if not worker.dry_run:
+        queue.tidy()
+
+    def numbered(number: int) -> list[Glance]:
+        return queue.glance([i for group in queue.survey(numbers=[number]).groups for i in group])
+
+    issues, tasks = Issues(worker.tracker, policy), numbered(ref.number)
+    known = issues.load([ref, *filter(None, map(issues.ref, tasks))])
+    if isinstance(issue := known[ref], Unknown):
+        raise BadInput(issue.reason)
+    if not policy.allows(issue.ref.repo):
+        raise BadInput(f"{ref} is now {issue.ref}, which is not among policy.allowed_repos.")
+    if issue.ref.number != ref.number:
+        tasks += numbered(issue.ref.number)
+    return issue, [task for task in tasks if issues.belongs(task, issue.ref)], known
 
 
 def _chosen(
     tasks: Sequence[Glance], only_task: int | None, answer: Answer | None, issue: IssueRef
 ) -> list[int]:
-    """An answer lifts stop rules, so it must not reach a task that it was not meant for."""
+    """The tasks to review. An answer lifts stop rules, so it reaches only the task it is for."""
     ids = [task.id for task in tasks]
     if only_task is not None:
         if only_task not in ids:
@@ -91,9 +93,10 @@ def _chosen(
 
 def _explain(worker: Worker, issue: Issue, tasks: Sequence[Glance]) -> Iterator[Result]:
     """Why the tasks that are not ours to change are kept."""
+    policy = worker.settings.policy
     context = Context(issue=issue, labels_settled=True, now=datetime.now(UTC))
     for task in worker.queue.read([task.id for task in tasks]) if tasks else ():
-        plan = decide(task, context, worker.settings.policy, worker.model)
+        plan = decide(read_facts(task, context, policy, worker.reader), policy)
         kept = Plan(action="keep", scope=plan.scope, defects=plan.defects, reason=plan.reason)
         yield Result(task.id, issue.ref, kept, "planned" if worker.dry_run else "applied")
 
@@ -114,11 +117,10 @@ def _attach(
         reason = "The issue is not open, or is under a hard stop, so nothing is written to it."
         yield replace(result, plan=Plan(action="keep", reason=reason, silent=True))
         return
-    issue = worker.tracker.complete(issue)
-    issue = replace(issue, comments=others_comments(issue))
-    kept = {item.source: item for _, item in worker.queue.background((), [issue.ref], ()).evidence}
-    gathered = worker.gatherer.gather(issue, None, kept.keys(), wanted=True)
-    result.evidence = tuple((kept | {item.source: item for item in gathered}).values())
+    issue = whole_thread(issue, worker.tracker)
+    kept = kept_evidence(worker.queue.background((), [issue.ref], ()), issue.ref)
+    gathered = worker.gatherer.gather(issue, None, {item.source for item in kept}, wanted=True)
+    result.evidence = merged(kept, gathered)
     result.plan = Plan(action="keep", reason="The issue has no live task; --enqueue files one.")
     if enqueue:
         result.plan = _first_packet(worker, issue, result.evidence, answer)
@@ -139,15 +141,8 @@ def _first_packet(
         raise BadInput(f"{issue.ref} is a pull request; --enqueue takes an issue.")
     if closing := [pull for pull in issue.standing_pulls if pull.state != "closed"]:
         raise BadInput(f"Nothing was enqueued: {closing[0].ref} closes {issue.ref} already.")
-    packet = packet_from_issue(
-        issue,
-        policy,
-        now=datetime.now(UTC),
-        evidence=evidence,
-        queue=next(iter(worker.settings.queues), None),
-        model=worker.model,
-        answer=answer,
-    )
+    queue = next(iter(worker.settings.queues), None)
+    packet = first_packet(issue, evidence, answer, queue, policy, worker.reader)
     return Plan(
         action="requeue",
         reason=f"The issue had no live task, so it gets one of kind {packet['payload']['kind']}.",
