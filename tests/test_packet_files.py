@@ -50,7 +50,7 @@ def test_entries_name_their_line(read):
         ('{"title": oops}', "not valid JSON at line 2: Expecting value"),
         ('{"a": {"b": 1]}', "not valid JSON"),
         ('{"n": NaN}', "NaN is not a JSON number"),
-        ("hello", "expected a packet, which is a JSON object, but found: hello"),
+        ("hello", "expected a packet, which is a JSON object, but found text that is not JSON"),
         ("42", "expected a packet"),
         ('{"a":' * 70 + "1" + "}" * 70, f"more than {MAX_DEPTH} levels"),
         pytest.param('{"a":' + "[" * 200_000, f"more than {MAX_DEPTH} levels", id="deep"),

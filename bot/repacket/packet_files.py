@@ -18,6 +18,7 @@ MAX_DEPTH = 64
 _CHUNK = 1 << 16
 _BETWEEN = re.compile(r"[\s,\ufeff]*")  # files that were joined keep their byte-order marks
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\\n]++|\\.?)*+"?|[][{}]')
+_JSON_KINDS = {str: "a string", bool: "true or false", type(None): "null"}
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -34,7 +35,7 @@ def read_packets(sources: Sequence[str]) -> Iterator[Entry]:
         name = "stdin" if source == "-" else source
         try:
             with click.open_file(source, "rb") as stream:
-                yield from _Reader(_lines(stream), name)
+                yield from _PacketStream(_lines(stream), name)
         except (OSError, UnicodeError) as error:
             yield Entry(name, error=f"cannot be read: {getattr(error, 'strerror', None) or error}")
 
@@ -56,7 +57,7 @@ def _finite(text: str) -> float:
 _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
-class _Reader:
+class _PacketStream:
     """Holds one packet's text at a time, so a file of any size is read in little memory."""
 
     def __init__(self, lines: Iterator[str], name: str) -> None:
@@ -104,12 +105,13 @@ class _Reader:
         except (ValueError, RecursionError):
             value, size = None, 0
         if self._text[0] not in "{[":
-            start = self._text[:40].strip()
+            # The text itself is not shown: a wrong file may be one of secrets.
+            found = _JSON_KINDS.get(type(value), "a number") if size else "text that is not JSON"
             if size and in_array:
                 self._take(size)
             else:
                 self._skip_line()
-            raise ValueError(f"expected a packet, which is a JSON object, but found: {start}")
+            raise ValueError(f"expected a packet, which is a JSON object, but found {found}")
         text = self._take(size) if size else self._take_value()
         if text.count("{") + text.count("[") > MAX_DEPTH and _depth(text) > MAX_DEPTH:
             raise ValueError(f"the packet is nested more than {MAX_DEPTH} levels deep")

@@ -3,25 +3,35 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from repacket_packets.issue import Issue
 from repacket_packets.plan import Answer
+from repacket_packets.text.redact import redact, redact_quoted
+
+_Redacted = Annotated[str, AfterValidator(redact)]
 
 
 class Evidence(BaseModel):
-    """What one source showed. It is stored, so a field is never renamed or made required."""
+    """What one source showed. It is stored, so a field is never renamed or made required.
+
+    Its text is redacted as it is made or loaded, so no source can forget to.
+    """
 
     model_config = ConfigDict(frozen=True)
 
     source: Literal["code", "store", "reporter"]
-    summary: str  # one plain line
-    lines: tuple[str, ...] = ()  # plain text for the packet's `evidence`, most useful first
-    markdown: str = ""  # for the comment, with other people's text already quoted
-    moved: tuple[str, ...] = ()  # citations that now stand elsewhere, as plain text
-    gone: tuple[str, ...] = ()  # citations whose code is gone, as plain text
+    summary: _Redacted  # one plain line
+    # For the packet's `evidence`, most useful first. Make each with `PacketLine.of`.
+    lines: tuple[_Redacted, ...] = ()
+    # For the comment, with other people's text already quoted.
+    markdown: Annotated[str, AfterValidator(redact_quoted)] = ""
+    moved: tuple[_Redacted, ...] = ()  # citations that now stand elsewhere, as plain text
+    gone: tuple[_Redacted, ...] = ()  # citations whose code is gone, as plain text
+    renamed: dict[str, str] = {}  # a cited file's path, and the path that git gives it now
+    deleted: tuple[str, ...] = ()  # cited files that existed, and are gone with their cited code
 
 
 @dataclass(frozen=True, slots=True)

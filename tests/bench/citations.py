@@ -18,7 +18,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from repacket.evidence.code.git import Repository
-from repacket.evidence.code.reader import MAX_CITATIONS, CodeReader, Passage
+from repacket.evidence.code.reader import MAX_CITATIONS, CodeReader
+from repacket_packets.text.provenance import Text
 from tests.support.git_repo import GitRepo
 
 SOURCE = re.compile(r"[\w/.-]+\.(?:py|tsx?|js|go|rs|rb|java|php|c|cc|h)")
@@ -60,7 +61,7 @@ def accuracy(clone, commits, show):
     reader, counts, cited = CodeReader(repository), Counter(), list(truth)
     for first in range(0, len(cited), MAX_CITATIONS):
         text = "\n".join(f"- {one}" for one in cited[first : first + MAX_CITATIONS])
-        for checked in reader.read([Passage(text)], cited_at=base).citations:
+        for checked in reader.read([Text(text)], cited_at=base).citations:
             expected = truth[str(checked.citation)]
             placed = checked.now[:2] if checked.status in ("intact", "moved") else None
             if expected:
@@ -131,7 +132,7 @@ def speed(clone):
     cited = [f"{then}:{start}-{start + 5}" for (then, _), start in zip(files, starts, strict=True)]
     stamps = repository.run("log", "--first-parent", "-500", "--format=%ct").split()
     thread = [
-        Passage(f"See {rng.choice(cited)}.", datetime.fromtimestamp(int(stamp), UTC))
+        Text(f"See {rng.choice(cited)}.", written_at=datetime.fromtimestamp(int(stamp), UTC))
         for stamp in reversed(stamps)
     ]
     body = " ".join(f"See {then}:{line}." for line in range(1, 400) for then, _ in files)[:65_536]
@@ -140,9 +141,9 @@ def speed(clone):
         return lambda: CodeReader(Repository(clone)).read(passages, cited_at=cited_at)
 
     print(f"{len(repository.files('HEAD'))} files")
-    timed("20 citations in changed files, 500 commits old", read([Passage(", ".join(cited))], base))
+    timed("20 citations in changed files, 500 commits old", read([Text(", ".join(cited))], base))
     timed("  git blame of those files", lambda: [blamed(repository, base, now) for _, now in files])
-    timed("a 65,536-character body of citations", read([Passage(body)], base))
+    timed("a 65,536-character body of citations", read([Text(body)], base))
     timed("500 comments, each citing a different commit", read(thread))
 
 

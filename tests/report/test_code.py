@@ -90,3 +90,63 @@ def test_a_shallow_clone_says_how_to_get_more(repo, tmp_path):
     assert "not followed" in found.summary
     assert "fetch-depth: 0" in found.markdown
     assert found.gone == found.moved == ()
+
+
+def for_the_packet(found):
+    return "\n".join([found.summary, *found.lines, *found.moved, *found.gone, *found.deleted])
+
+
+def test_of_a_strangers_words_the_packet_gets_only_what_git_confirms(repo):
+    base = repo.commit({"src/a.py": ROUTE + RETRY, "src/b.py": STORE})
+    repo.commit({"src/a.py": RETRY})
+    text = (
+        "/CANARY/src/a.py:7, /CANARY/src/a.py:1-4, src/CANARY.py:3, /CANARY/src/b.py:999. "
+        "There is no `CANARY` in src/b.py."
+    )
+
+    found = evidence(repo, text, cited_at=base, trusted=False, leads_for="storing audits")
+
+    assert "CANARY" not in for_the_packet(found)
+    assert (found.moved, found.gone) == (("src/a.py:7 moved to src/a.py:2",), ("src/a.py:1-4",))
+    assert any(line.endswith("Lead, not a cause: src/b.py:1-4") for line in found.lines)
+    said = [line for line in found.markdown.splitlines() if "CANARY" in line]
+    assert len(said) == 5
+    assert all(line.startswith("- From a reporter: ") for line in said)
+
+
+def test_what_a_maintainer_only_quotes_is_not_theirs(repo):
+    repo.commit({"src/a.py": ROUTE})
+
+    found = evidence(repo, "> See src/CANARY.py:3\n\nNo, src/typo.py:3.")
+
+    assert "CANARY" not in for_the_packet(found)
+    assert "src/typo.py:3 not found" in for_the_packet(found)
+
+
+def test_git_tells_renamed_and_deleted_files_from_those_never_found(repo):
+    base = repo.commit({"src/a.py": ROUTE, "src/b.py": STORE, "src/c.py": RETRY + ROUTE * 2})
+    repo.commit({"src/a.py": None, "lib/a.py": ROUTE, "src/b.py": None, "src/c.py": ROUTE * 2})
+
+    found = evidence(repo, "a.py:2, src/b.py:1-4, src/c.py:1-4, src/never.py:1", cited_at=base)
+
+    assert (found.renamed, found.deleted) == ({"src/a.py": "lib/a.py"}, ("src/b.py",))
+
+
+def test_an_excerpt_shows_no_secret(repo):
+    key = 'KEY = """-----BEGIN RSA PRIVATE' + ' KEY-----\nMADEUP/a\nMADEUP/b\n"""\n'
+    wide = f"connect({'x' * 110}, 'postgres://u:MADEUPMADEUP@db')\n"
+    repo.commit({".env": "A=MADEUP\n", "db.yml": "password: MADEUP1\n", "a.py": key, "b.py": wide})
+
+    markdown = evidence(repo, "See .env:1, a.py:3, db.yml:1 and b.py:1").markdown
+
+    assert "MADEUP" not in markdown
+    assert "password: [redacted]" in markdown
+    assert any(link.endswith("/.env#L1") for link in links(markdown))
+
+
+@pytest.mark.parametrize("number", ["fıve", "ſix", "FİVE", "²"])
+def test_a_look_alike_of_a_number_is_no_count(repo, number):
+    repo.commit({"a.py": ROUTE})
+    text = f"grep for `x` in a.py gives {number} matches. No `x` in these {number} files."
+
+    assert {claim.verdict for claim in read(repo, text).claims} <= {"unchecked"}

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from repacket.report.text import quote
+from repacket_packets.text.redact import redact
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [
@@ -31,8 +32,8 @@ def test_prose_renders_as_the_same_words_and_nothing_else(text):
 
     assert {token.type for token in tokens} <= {"paragraph_open", "inline", "paragraph_close"}
     assert {part.type for part in parts} <= {"text"}
-    assert visible("".join(part.content for part in parts)) == visible(text)
-    assert not re.search(r"@\w|#\d|GH-\d|://|www\.|<", quoted)
+    assert visible("".join(part.content for part in parts)) == visible(redact(text))
+    assert not re.search(r"@\w|#\d|\bGH-\d|://|www\.|<", quoted)
 
 
 @given(hostile)
@@ -41,7 +42,7 @@ def test_code_stays_inside_its_span_or_block(text):
     [block] = MARKDOWN.parse(quote(text, "block"))
 
     assert (span.type, block.type) == ("code_inline", "fence")
-    assert visible(span.content) == visible(block.content) == visible(text)
+    assert visible(span.content) == visible(block.content) == visible(redact(text))
     assert "<!--" not in span.content + block.content
 
 
@@ -55,3 +56,7 @@ def test_a_log_line_runs_no_workflow_command_and_moves_no_cursor(text):
 def test_plain_words_are_left_alone_and_long_ones_are_cut():
     assert quote("small_fix at 00:54:00, line 3.") == "small_fix at 00:54:00, line 3."
     assert quote("abcdef", limit=4) == "abc…"
+
+
+def test_a_secret_is_redacted_before_the_text_is_cut():
+    assert quote("at postgres://u:MADEUP@db", "terminal", limit=21) == "at postgres://u:[red…"

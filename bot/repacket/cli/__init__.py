@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from repacket.cli.output import redact_logs
 from repacket.errors import RepacketError
 from repacket.report.text import quote
 
@@ -27,8 +28,12 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        redact_logs()
         try:
             return super().invoke(ctx)
+        except click.ClickException as error:
+            error.message = quote(error.message, "terminal")  # type: ignore[misc]
+            raise
         except RepacketError as error:
             click.echo(f"repacket: {quote(str(error), 'terminal')}", err=True)
             ctx.exit(error.exit_code)

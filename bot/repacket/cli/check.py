@@ -49,7 +49,8 @@ def command(files: tuple[str, ...], as_json: bool) -> None:
                     "reason": plan.reason,
                     "question": plan.question and dict(plan.question),
                     "repaired": plan.repaired,
-                }
+                },
+                whole=("where", "repaired"),
             )
         else:
             click.echo("\n".join(verdict_lines(f"{entry.where} (scope: {plan.scope})", plan)))

@@ -54,6 +54,7 @@ def command(
     from repacket.report.code import json_fields, terminal_lines
     from repacket.settings import load_settings
     from repacket_packets.stall_text import read_stall
+    from repacket_packets.text.provenance import Text
 
     settings = load_settings(checkout=checkout)
     reader, remotes = None, []
@@ -76,7 +77,7 @@ def command(
                 reading = reader.read(
                     document.passages,
                     repos=[*remotes, document.repo] if remotes and document.repo else remotes,
-                    leads_for=f"{document.title}\n{document.thread_text}".strip(),
+                    leads_for=Text(f"{document.title}\n{document.thread_text}".strip()),
                     cited_at=cited_at,
                 )
             else:

@@ -6,6 +6,8 @@ from repacket.cli.options import queue_options
 from repacket.cli.output import json_option, print_json
 from repacket.report.text import quote
 
+_PACKET = ("title", "body", "payload", "dedupe_key")  # for `check` and `enqueue` to read
+
 
 @click.command("tasks")
 @click.option("--queue", "names", metavar="NAME", multiple=True, help="Only this queue.")
@@ -32,7 +34,7 @@ def command(names: tuple[str, ...], statuses: tuple[str, ...], as_json: bool, **
             kind = task.payload.get("kind") if isinstance(task.payload, dict) else None
             if as_json:
                 row = task.model_dump(mode="json", exclude={"id"})
-                print_json({"task": task.id, "kind": kind, **row})
+                print_json({"task": task.id, "kind": kind, **row}, whole=_PACKET)
             else:
                 line = f"{task.id:>7}  {task.status:<10} {kind or '-'!s:<17} {task.title}"
                 click.echo(quote(line.replace("\n", " "), "terminal", limit=200))

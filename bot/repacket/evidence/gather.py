@@ -1,13 +1,14 @@
 """Evidence for one issue: its code, its sessions' records, and what its reporter pasted."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from os.path import expanduser  # unlike Path's, it does not raise on an unknown user
 from pathlib import Path
+from typing import Literal
 
-from repacket.errors import BadInput, RepacketError
+from repacket.errors import BadInput, RepacketError, explain
 from repacket.evidence.checkouts import Checkouts
-from repacket.evidence.code.reader import Passage
 from repacket.evidence.sessions.examine import examine
 from repacket.evidence.sessions.pasted import pasted_reports
 from repacket.evidence.sessions.reports import SessionReport
@@ -22,6 +23,7 @@ from repacket_packets.issue import Issue
 from repacket_packets.rules.memory import without_our_evidence
 from repacket_packets.stall_text import is_stall, read_stall, session_ids
 from repacket_packets.task import Task
+from repacket_packets.text.provenance import Text
 from repacket_packets.values import texts
 
 _MOST_SESSIONS = 20
@@ -59,43 +61,59 @@ class Gatherer:
         self, issue: Issue, task: Task | None, kept: Collection[str], *, wanted: bool
     ) -> list[Evidence]:
         """For a stall issue, or where evidence is `wanted`. `kept` are the sources that we have."""
-        packet = Passage(_feeder_text(task.payload), task.created_at) if task else Passage("")
-        stall = is_stall_issue(issue) or (wanted and is_stall(issue.title, packet.text))
-        if not (stall or wanted):
-            return []
-        thread = [
-            Passage(f"{issue.title}\n\n{issue.body}", issue.created_at),
-            *(Passage(comment.body, comment.created_at) for comment in issue.comments),
-        ]
-        found = [self._code(issue, [*thread, packet])]
-        named = session_ids("\n\n".join(part.text for part in (packet, *thread)))[:_MOST_SESSIONS]
-        if stall or named:
-            window = (
-                read_stall(issue.title, issue.body).window or read_stall("", packet.text).window
-            )
-            # With neither ids nor a time to go by, no session can be tied to the issue.
-            reports = list(self._reports(named, None)) if named else []
-            if window and (reports or not named):
-                reports += self._reports((), window)  # beside named ones, the control group
-            stored = store_evidence(reports, source="store", named=named)
-            pasted = _pasted(thread, named)
-            found += stored, pasted
-            if stall and not (stored or pasted or "store" in kept):
-                looked = bool(self._settings.stores and named)
-                found.append(store_request(named, looked=looked))
+        found: list[Evidence | None] = []
+        with self._optional(f"No evidence was gathered for {issue.ref}."):
+            packet = _packet_text(task)
+            stall = is_stall_issue(issue) or (wanted and is_stall(issue.title, packet.words))
+            if stall or wanted:
+                thread = _thread(issue)
+                with self._optional(f"No code was read for {issue.ref}."):
+                    found.append(self._code(issue, [*thread, packet]))
+                with self._optional(f"No session was read for {issue.ref}."):
+                    found += self._sessions(issue, thread, packet, kept, stall=stall)
         return [evidence for evidence in found if evidence]
 
-    def _code(self, issue: Issue, passages: Sequence[Passage]) -> Evidence | None:
+    @contextmanager
+    def _optional(self, loss: str) -> Iterator[None]:
+        """No failure in evidence stops a repair, not even a bug of ours."""
+        try:
+            yield
+        except Exception as error:
+            self._notices.append(Notice(f"{loss} {explain(error)}"))
+
+    def _code(self, issue: Issue, passages: Sequence[Text]) -> Evidence | None:
         repo = issue.ref.repo
         if not (reader := self._checkouts.reader(repo)):
             return None
         names = repo_names(repo, self._settings.policy)
-        try:
-            reading = reader.read(passages, repos=names, leads_for=passages[0].text)
-        except RepacketError as error:
-            self._notices.append(Notice(f"No code was read for {issue.ref}. {error}"))
-            return None
+        reading = reader.read(passages, repos=names, leads_for=passages[0])
         return code_evidence(reading, repo_url=f"{self._checkouts.server_url}/{repo}")
+
+    def _sessions(
+        self,
+        issue: Issue,
+        thread: Sequence[Text],
+        packet: Text,
+        kept: Collection[str],
+        *,
+        stall: bool,
+    ) -> Iterator[Evidence | None]:
+        named = _session_ids([packet, *thread])
+        if not (stall or named):
+            return
+        window = read_stall(issue.title, issue.body).window or read_stall("", packet.words).window
+        # With neither ids nor a time to go by, no session can be tied to the issue.
+        reports = list(self._reports(named, None)) if named else []
+        if window and (reports or not named):
+            reports += self._reports((), window)  # beside named ones, the control group
+        vouched = _session_ids([part for part in (packet, *thread) if part.trusted])
+        yield (stored := _session_evidence(reports, "store", named, vouched))
+        latest = {
+            report.session: report for part in thread for report in pasted_reports(part.words)
+        }
+        yield (pasted := _session_evidence(list(latest.values()), "reporter", named, vouched))
+        if stall and not (stored or pasted or "store" in kept):
+            yield store_request(named, looked=bool(self._settings.stores and named))
 
     def _reports(
         self, named: Sequence[str], window: tuple[datetime, datetime] | None
@@ -114,13 +132,35 @@ class Gatherer:
                 self._notices.append(Notice(f"A store was not read: {error}", failure=True))
 
 
-def _feeder_text(payload: object) -> str:
-    """What the packet says of the defect, less the evidence that we added ourselves."""
-    if not isinstance(payload, dict):
-        return ""
-    return "\n\n".join([*texts(payload.get("problem")), *texts(without_our_evidence(payload))])
+def _thread(issue: Issue) -> list[Text]:
+    opening = Text(f"{issue.title}\n\n{issue.body}", issue.author, issue.trusted, issue.created_at)
+    return [opening, *(Text(c.body, c.author, c.trusted, c.created_at) for c in issue.comments)]
 
 
-def _pasted(thread: Sequence[Passage], named: Sequence[str]) -> Evidence | None:
-    latest = {report.session: report for part in thread for report in pasted_reports(part.text)}
-    return store_evidence(list(latest.values()), source="reporter", named=named)
+def _packet_text(task: Task | None) -> Text:
+    """What the packet says of the defect, less our own evidence. It is in the prompt already."""
+    if not (task and isinstance(payload := task.payload, dict)):
+        return Text("")
+    said = [*texts(payload.get("problem")), *texts(without_our_evidence(payload))]
+    return Text("\n\n".join(said), trusted=True, written_at=task.created_at)
+
+
+def _session_ids(passages: Sequence[Text]) -> Sequence[str]:
+    return session_ids("\n\n".join(passage.words for passage in passages))[:_MOST_SESSIONS]
+
+
+def _session_evidence(
+    reports: Sequence[SessionReport],
+    source: Literal["store", "reporter"],
+    named: Sequence[str],
+    vouched: Sequence[str],
+) -> Evidence | None:
+    """An id can spell words, so one that only a stranger gave and no record has stays out of the
+    packet."""
+    recorded = {report.session for report in reports}
+    confirmed = [session for session in named if session in vouched or session in recorded]
+    shown = store_evidence(reports, source=source, named=named)
+    if shown and len(confirmed) < len(named):
+        passed_on = store_evidence(reports, source=source, named=confirmed)
+        return passed_on and shown.model_copy(update={"lines": passed_on.lines})
+    return shown

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 from urllib.parse import quote as url_quote
 
 from repacket.evidence.code.reading import CheckedCitation, CheckedClaim, CodeReading, Commit, Place
 from repacket.report.text import quote
 from repacket_packets.context import Evidence
+from repacket_packets.text.provenance import Computed, PacketLine, Text
 
 if TYPE_CHECKING:
     from repacket.evidence.code.leads import Lead
@@ -19,6 +21,7 @@ _ROOM = {"Claims": 2500, "Citations": 5500, "Leads": 3000}
 _LEADS = 5
 _EXCERPTS = 3
 _COMMITS = 3
+_REPORTER = "From a reporter"
 _STATUSES = ("gone", "changed", "moved", "ambiguous", "intact", "not found", "not followed")
 _VERDICTS = {
     "no_longer_holds": "no longer holds",
@@ -80,28 +83,80 @@ def code_evidence(reading: CodeReading, *, repo_url: str) -> Evidence | None:
     citations = _worth_showing(reading.citations)
     if not reading.commit or not (citations or reading.claims or reading.leads):
         return None
-    plain = _Plain()
     claims = sorted(reading.claims, key=lambda claim: list(_VERDICTS).index(claim.verdict))
-    leads = reading.leads[:_LEADS]
-    news = [one for one in citations if _status(one) in ("gone", "changed", "moved")]
-    lines = [
-        *(_claim(one, plain) for one in claims if one.verdict == "no_longer_holds"),
-        *(_citation(one, plain) for one in news),
-        *(_claim(one, plain) for one in claims if one.verdict == "holds"),
-        *(_citation(one, plain) for one in citations[len(news) :]),
-    ][: MAX_LINES - len(leads)]
-    lines += (f"Lead, not a cause: {_lead(lead, plain)}" for lead in leads)
-    summary = f"Static read at {reading.commit[:10]}: {_tally(citations, claims, len(leads))}."
+    tally = _tally(citations, claims, len(reading.leads[:_LEADS]))
+    cited = [(one, name) for one in citations if (name := _name_in_packet(one))]
+    moved = (PacketLine.of(*_citation_parts(*pair)) for pair in cited if pair[0].status == "moved")
+    gone = (PacketLine.of(name) for one, name in cited if _status(one) == "gone")
+    files = [(one.then.path, one) for one in citations if one.then]
+    surviving = {path for path, one in files if _status(one) != "gone" or one.file_now}
     return Evidence(
         source="code",
-        summary=summary,
-        lines=tuple(f"Code read at {reading.commit[:12]}: {line}" for line in lines),
+        summary=f"Static read at {reading.commit[:10]}: {tally}.",
+        lines=_packet_lines(reading, cited, claims),
         markdown=_markdown(reading, citations, claims, _Markdown(repo_url, reading.commit)),
-        moved=tuple(_citation(one, plain) for one in news if one.status == "moved")[:MAX_LINES],
-        gone=tuple(plain.code(str(one.citation)) for one in news if one.status == "gone")[
-            :MAX_LINES
-        ],
+        moved=_first_distinct(moved),
+        gone=_first_distinct(gone),
+        renamed={
+            path: one.file_now for path, one in files if one.file_now and one.file_now != path
+        },
+        deleted=tuple(sorted({path for path, _ in files} - surviving)),
     )
+
+
+def _packet_lines(
+    reading: CodeReading,
+    cited: Sequence[tuple[CheckedCitation, Text | Computed]],
+    claims: Sequence[CheckedClaim],
+) -> tuple[PacketLine, ...]:
+    """News first. Of what a stranger wrote, only the places that git confirms are here."""
+    assert reading.commit
+    trusted = [claim for claim in claims if claim.text.trusted]
+    news = sum(_status(one) in ("gone", "changed", "moved") for one, _ in cited)
+    leads = [_lead_parts(lead, reading.leads_for) for lead in reading.leads[:_LEADS]]
+    found = [
+        *(_claim_parts(claim) for claim in trusted if claim.verdict == "no_longer_holds"),
+        *(_citation_parts(*pair) for pair in cited[:news]),
+        *(_claim_parts(claim) for claim in trusted if claim.verdict == "holds"),
+        *(_citation_parts(*pair) for pair in cited[news:]),
+    ][: MAX_LINES - len(leads)]
+    opening = Computed(f"Code read at {reading.commit[:12]}: ")
+    nothing: list[Text | Computed] = [Computed("no citation or claim can be passed on as checked.")]
+    return _first_distinct(PacketLine.of(opening, *parts) for parts in found + leads or [nothing])
+
+
+def _name_in_packet(checked: CheckedCitation) -> Text | Computed | None:
+    """A trusted author's citation as it was written; another's as far as git confirms it."""
+    if checked.written.trusted:
+        return _plain_text(checked.written, checked.written.words)
+    if checked.then and _status(checked) != "not found":
+        return Computed(_Plain().place(checked.then))
+    return None
+
+
+def _citation_parts(checked: CheckedCitation, name: Text | Computed) -> list[Text | Computed]:
+    return [name, Computed(f" {_fate(checked, _Plain())}")]
+
+
+def _claim_parts(claim: CheckedClaim) -> list[Text | Computed]:
+    words = _plain_text(claim.text, claim.text.words.replace("`", ""))
+    return [Computed("“"), words, Computed(f"” {_verdict(claim, _Plain())}")]
+
+
+def _lead_parts(lead: "Lead", issue: Text | None) -> list[Text | Computed]:
+    """A lead's reason repeats words of the issue, so it is as trusted as the issue's author."""
+    plain = _Plain()
+    place = Computed(f"Lead, not a cause: {plain.place(Place(lead.path, lead.start, lead.end))}")
+    why = [_plain_text(issue, f": {lead.why}")] if issue and issue.trusted else []
+    return [place, *why, Computed(_nearest_tests(lead, plain))]
+
+
+def _plain_text(source: Text, words: str) -> Text:
+    return replace(source, words=_Plain().words(words))
+
+
+def _first_distinct(lines: Iterable[PacketLine]) -> tuple[PacketLine, ...]:
+    return tuple(dict.fromkeys(lines))[:MAX_LINES]
 
 
 def terminal_lines(reading: CodeReading) -> Iterator[str]:
@@ -113,7 +168,7 @@ def terminal_lines(reading: CodeReading) -> Iterator[str]:
     else:
         yield "  No code was read. Add --checkout DIR to check citations and to find leads."
         citations = [plain.code(str(one.citation)) for one in reading.citations]
-        claims = [plain.words(one.text) for one in reading.claims]
+        claims = [plain.words(one.text.words) for one in reading.claims]
     leads = [_lead(lead, plain) for lead in reading.leads]
     for title, items in (("Citations", citations), ("Claims", claims), ("Leads", leads)):
         yield f"  {title}:" if items else f"  {title}: none"
@@ -135,7 +190,7 @@ def json_fields(reading: CodeReading) -> dict[str, object]:
     ]
     claims = [
         {
-            "text": one.text,
+            "text": one.text.words,
             "verdict": one.verdict,
             "note": one.note,
             "matches": [place._asdict() for place in one.matches],
@@ -150,15 +205,14 @@ def json_fields(reading: CodeReading) -> dict[str, object]:
 
 
 def _worth_showing(citations: Iterable[CheckedCitation]) -> list[CheckedCitation]:
-    """Once each, news first, and none that is outside the repository."""
+    """Once each, as a trusted author's if one made it; news first; none that is outside."""
     shown = {
-        (str(one.citation), one.status, one.now): one
+        (str(one.citation), one.status, one.now, one.written.trusted): one
         for one in citations
         if (one.status != "unchecked" or one.now or one.origin_missing)
     }
-    return sorted(
-        shown.values(), key=lambda one: (_STATUSES.index(_status(one)), not one.citation.start)
-    )
+    kept = (one for key, one in shown.items() if key[3] or (*key[:3], True) not in shown)
+    return sorted(kept, key=lambda one: (_STATUSES.index(_status(one)), not one.citation.start))
 
 
 def _status(checked: CheckedCitation) -> str:
@@ -181,7 +235,12 @@ def _tally(citations: list[CheckedCitation], claims: list[CheckedClaim], leads: 
 
 
 def _citation(checked: CheckedCitation, style: _Style) -> str:
-    line = f"{style.code(str(checked.citation))} {style.strong(_status(checked))}"
+    return f"{style.code(checked.written.words)} {_fate(checked, style)}"
+
+
+def _fate(checked: CheckedCitation, style: _Style) -> str:
+    """What git says of a citation, with no word of its author's."""
+    line = style.strong(_status(checked))
     if checked.now:
         joiner = {"moved": " to", "changed": ", now", "intact": " at"}
         line += f"{joiner.get(checked.status, ', in')} {style.place(checked.now)}"
@@ -203,16 +262,28 @@ def _commit(commit: Commit, style: _Style) -> str:
 
 
 def _claim(claim: CheckedClaim, style: _Style) -> str:
-    words = style.words(claim.text.replace("`", ""))
-    line = f"“{words}” {style.strong(_VERDICTS[claim.verdict])}"
+    return f"“{style.words(claim.text.words.replace('`', ''))}” {_verdict(claim, style)}"
+
+
+def _verdict(claim: CheckedClaim, style: _Style) -> str:
+    line = style.strong(_VERDICTS[claim.verdict])
     line += f" ({claim.note})" if claim.note else ""
     return line + (": " + ", ".join(map(style.place, claim.matches)) if claim.matches else "")
 
 
 def _lead(lead: "Lead", style: _Style) -> str:
-    line = f"{style.place(Place(lead.path, lead.start, lead.end))}: {style.words(lead.why)}"
+    place = style.place(Place(lead.path, lead.start, lead.end))
+    return f"{place}: {style.words(lead.why)}{_nearest_tests(lead, style)}"
+
+
+def _nearest_tests(lead: "Lead", style: _Style) -> str:
     tests = ", ".join(style.place(Place(test)) for test in lead.tests[:2])
-    return f"{line}; nearest tests: {tests}" if tests else line
+    return f"; nearest tests: {tests}" if tests else ""
+
+
+def _item(line: str, source: Text) -> str:
+    """A list item, which says so if it holds the words of someone who is not trusted."""
+    return f"- {line}" if source.trusted else f"- {_REPORTER}: {line}"
 
 
 def _markdown(
@@ -232,20 +303,22 @@ def _markdown(
             "Check out with `fetch-depth: 0` to follow them."
         )
     sections = {
-        "Claims": [f"- {_claim(claim, style)}" for claim in claims],
+        "Claims": [_item(_claim(claim, style), claim.text) for claim in claims],
         "Citations": list(_citation_items(citations, style)),
         "Leads": [f"- {_lead(lead, style)}" for lead in reading.leads[:_LEADS]],
     }
+    is_trusted = reading.leads_for and reading.leads_for.trusted
     for title, items in sections.items():
         if items:
-            parts += [f"**{title}**", "\n".join(_fitting(items, _ROOM[title]))]
+            whose = " (by the reporter's words)" if title == "Leads" and not is_trusted else ""
+            parts += [f"**{title}**{whose}", "\n".join(_fitting(items, _ROOM[title]))]
     return "\n\n".join(parts)
 
 
 def _citation_items(citations: list[CheckedCitation], style: _Markdown) -> Iterator[str]:
     excerpts = 0
     for checked in citations:
-        item = f"- {_citation(checked, style)}"
+        item = _item(_citation(checked, style), checked.written)
         if checked.excerpt.strip() and (excerpts := excerpts + 1) <= _EXCERPTS:
             block = quote(checked.excerpt, "block", limit=700)
             item += "".join(f"\n  {line}" for line in block.split("\n"))

@@ -18,6 +18,7 @@ from prometheus_client import (
 )
 
 from repacket.errors import RepacketError
+from repacket.report.text import redact_json
 from repacket.results import Event, Notice
 from repacket.serve.inbox import Inbox
 from repacket.tracker.base import Tracker
@@ -35,7 +36,7 @@ class _JsonLines(logging.Formatter):
         if record.exc_info and (error := record.exc_info[1]):
             fields |= _describe(error)
         at = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        return json.dumps({"at": at, "level": record.levelname.lower()} | fields)
+        return json.dumps(redact_json({"at": at, "level": record.levelname.lower()} | fields))
 
 
 def log_as_json() -> None:

@@ -7,7 +7,7 @@ of detect-secrets. Only the syntax around a secret is ours: URLs, headers, assig
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
 MASK = "[redacted]"
@@ -19,6 +19,7 @@ _INVISIBLE = re.compile(
     r"\u2061-\u206f\u3164\ufe00-\ufe0e\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3"
     r"\U0001d173-\U0001d17a\U000e0000-\U000e0fff]|(?<![\u203c-\u3299\U0001f000-\U0001faff])\ufe0f"
 )
+_MAY_HOLD_SECRET = re.compile(r"[:=/]|-[-u]|[\w.+-]{12}")
 _HOME = re.compile(
     r"(?<![\w.~)\]}-])(?:(?:/mnt/[a-z]|/var|[A-Za-z]:)?(?:/home|/Users)/[\w.@-]*\w|/root(?=/)"
     r"|[A-Za-z]:\\{1,2}Users\\{1,2}(?:[\w.-]+(?: [\w.-]+){1,2}(?=\\)|[\w.-]+))"
@@ -29,7 +30,8 @@ _PRIVATE_KEY = re.compile(
     r"(?:(?:\s|\\[rn]|[>\"'])*+(?:[A-Za-z-]{4,12}: [\w,.-]++|[A-Za-z0-9+/=]++))++"
 )
 _URL_PASSWORD = re.compile(
-    r"(://[^\s:/@`]{0,200}+:)(?!\d{1,5}[/?#]|\$\{|\[redacted\]@)[^\s`]{1,300}?@(?![^\s/@`]{0,99}@)"
+    r'(://[^\s:/@`"]{0,200}+:)(?!\d{1,5}[/?#]|//|\$\{|\[redacted\]@)'
+    r'[^\s`"]{1,300}?@(?![^\s/@`"]{0,99}@)'
 )
 _URL_TOKEN = re.compile(r"(?<=://)[\w-]{20,300}+(?=@|:@|:x-oauth-basic@|:\[redacted\]@)")
 _CREDENTIAL = r"(?![$<{\[\\])[^\s\"'`]"
@@ -83,18 +85,28 @@ def redact(text: str) -> str:
 
     Call it before cutting a text short, as half a key is no longer recognised.
     """
-    return redact_quoted(text.replace(JOINER, ""))
+    return (_redact_short if len(text) < 500 else redact_quoted)(text.replace(JOINER, ""))
 
 
 def redact_quoted(text: str) -> str:
     """Redact text that we have already quoted, and keep the joiners that disarm its markup."""
     if not text.isascii():
         text = _INVISIBLE.sub("", text)
-    for _ in range(_PASSES):
+    for _ in range(_PASSES if _MAY_HOLD_SECRET.search(text) else 0):
         before, text = text, _mask(text)
         if text == before:
             break
     return text
+
+
+_redact_short = lru_cache(1024)(redact_quoted)  # a long run says the same things many times
+
+
+@lru_cache(1024)
+def is_secret_name(name: str) -> bool:
+    """Whether a variable, a header or a flag of this name holds a secret."""
+    name = name[-60:].replace("-", "_")
+    return bool(_scanner().secret_name.search(name)) and not name.endswith("DEDUPE_KEY")
 
 
 def is_secret_file(path: str | PurePosixPath) -> bool:
@@ -166,8 +178,8 @@ def _mask_assignments(text: str) -> str:
     kept: list[str] = []
     done = seen = 0
     for named in _NAME.finditer(text):
-        name = (named["name"] or named["flag"])[-60:].replace("-", "_")
-        if named.start() < seen or not _scanner().secret_name.search(name):
+        name = (named["name"] or named["flag"])[-60:]
+        if named.start() < seen or not is_secret_name(name):
             continue
         value = _VALUE.match(text, named.end(), named.end() + 4096)
         if value and (secret := _secret_span(named, name, value)):
@@ -179,7 +191,7 @@ def _mask_assignments(text: str) -> str:
 def _secret_span(named: re.Match[str], name: str, value: re.Match[str]) -> tuple[int, int] | None:
     """Where the secret stands in `value`; None if it is code, prose or a placeholder."""
     text, words = named.string, value["quoted"] or value["bare"]
-    if _STAND_IN.match(words) or name.endswith("DEDUPE_KEY") or not words.strip(" ,;)}"):
+    if _STAND_IN.match(words) or not words.strip(" ,;)}"):
         return None
     if value["quoted"]:
         return value.span("quoted")
@@ -189,7 +201,7 @@ def _secret_span(named: re.Match[str], name: str, value: re.Match[str]) -> tuple
     in_environment = named["sign"] == "=" and (name.isupper() or before in ("?", "&"))
     if _WORD.match(words) and not in_environment:
         goes_on = re.match(r" [A-Za-z]", text[value.end() : value.end() + 2])
-        is_variable = _scanner().secret_name.search(words.rstrip(",;)")[-60:])
+        is_variable = is_secret_name(words.rstrip(",;)")[-60:])
         if is_variable or name.lower().endswith("token") or (goes_on and named["sign"] != "="):
             return None
     if before in ("?", "&"):

@@ -1,7 +1,8 @@
 """Small sources, and short ways to read a repository."""
 
 from repacket.evidence.code.git import Repository
-from repacket.evidence.code.reader import CodeReader, Passage
+from repacket.evidence.code.reader import CodeReader
+from repacket_packets.text.provenance import Text
 
 
 def function(name, *body):
@@ -10,8 +11,10 @@ def function(name, *body):
     return f"def {name}(request):\n" + "".join(f"    {line}\n" for line in body) + "\n"
 
 
-def read(repo, text, *, written_at=None, **options):
-    return CodeReader(Repository(repo.path)).read([Passage(text, written_at)], **options)
+def read(repo, text, *, written_at=None, trusted=True, leads_for=None, **options):
+    passage = Text(text, trusted=trusted, written_at=written_at)
+    issue = leads_for and Text(leads_for, trusted=trusted)
+    return CodeReader(Repository(repo.path)).read([passage], leads_for=issue, **options)
 
 
 def fates(reading):

@@ -133,7 +133,7 @@ def test_verdicts(app, text, expected):
 def test_a_verdict_covers_only_the_words_that_were_checked(app):
     [claim] = claims(app, "`MAX_TRIES` is defined in retry.ts and is never read.")
 
-    assert (claim.text, claim.verdict) == ("`MAX_TRIES` is defined in retry.ts", HOLDS)
+    assert (claim.text.words, claim.verdict) == ("`MAX_TRIES` is defined in retry.ts", HOLDS)
 
 
 def test_a_heading_as_long_as_a_whole_body_hides_no_claim(app):

@@ -11,7 +11,6 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from repacket.errors import BadInput, Refused, Unavailable
-from repacket.evidence.code import clones
 from repacket.evidence.code.clones import cached_clone
 from tests.support.git_repo import GitRepo
 
@@ -117,12 +116,26 @@ def test_a_wrong_token_is_refused_without_a_prompt_or_the_token(server, tmp_path
     assert "ghs_wrong" not in str(refusal.value)
 
 
-def test_a_stalled_server_times_out(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(clones, "TIMEOUT", 0.3)
+def test_a_stalled_server_times_out(server, tmp_path):
     server.open.clear()
 
     with pytest.raises(Unavailable, match="took over"):
-        cached_clone(tmp_path / "cache", server.url, "acme/app", TOKEN)
+        cached_clone(tmp_path / "cache", server.url, "acme/app", TOKEN, seconds=0.3)
+
+
+def test_a_history_that_is_late_leaves_todays_code(origin, clone, tmp_path, monkeypatch):
+    head = origin.commit({"a.py": "two\n"})
+    hook = tmp_path / "slow-after-the-first-pack"
+    hook.write_text('#!/bin/sh\nmkdir "$0.sent" || sleep 60\nexec "$@"\n')
+    hook.chmod(0o700)
+    (tmp_path / "config").write_text(f"[uploadpack]\npackObjectsHook = {hook}\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+
+    made = clone("acme/app", seconds=2)
+    assert (made.resolve("HEAD"), made.is_shallow()) == (head, True)
+
+    monkeypatch.delenv("GIT_CONFIG_GLOBAL")
+    assert not clone("acme/app").is_shallow()
 
 
 @pytest.mark.parametrize("name", ["../app", "acme/..", "--upload-pack=x/y", "acme", "a/b/c"])

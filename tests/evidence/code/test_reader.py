@@ -3,8 +3,9 @@ from datetime import UTC, datetime
 import pytest
 
 from repacket.evidence.code.git import Repository
-from repacket.evidence.code.reader import MAX_CITATIONS, CodeReader, Passage
+from repacket.evidence.code.reader import MAX_CITATIONS, CodeReader
 from repacket.evidence.code.thread import MAX_ORIGINS
+from repacket_packets.text.provenance import Text
 from tests.evidence.code.scenes import fates, function, read
 from tests.support.git_repo import GitRepo
 
@@ -65,7 +66,10 @@ def test_each_sentence_keeps_its_own_commit(history):
 
 
 def test_a_quoted_citation_keeps_the_date_of_the_comment_that_made_it(history):
-    thread = [Passage("src/a.py:2", day(3)), Passage("> src/a.py:2\n\nAgreed.", day(7))]
+    thread = [
+        Text("src/a.py:2", written_at=day(3)),
+        Text("> src/a.py:2\n\nAgreed.", written_at=day(7)),
+    ]
 
     assert fates(CodeReader(Repository(history.path)).read(thread)) == ["moved src/a.py:12"]
 
@@ -166,7 +170,7 @@ def test_which_file_is_meant(namesakes, text, expected):
 
 
 def test_of_too_many_citations_the_first_and_the_latest_are_checked(history):
-    thread = [Passage("src/a.py:1, src/a.py:2") for _ in range(500)]
+    thread = [Text("src/a.py:1, src/a.py:2") for _ in range(500)]
 
     checked = CodeReader(Repository(history.path)).read(thread).citations
 
@@ -180,7 +184,9 @@ def test_of_too_many_commits_the_rest_are_said_to_be_unfollowed(repo):
     for date in dates:
         repo.commit({"a.py": ROUTE}, date=date)
 
-    reading = CodeReader(Repository(repo.path)).read([Passage("a.py:1", date) for date in dates])
+    reading = CodeReader(Repository(repo.path)).read(
+        [Text("a.py:1", written_at=date) for date in dates]
+    )
 
     (unfollowed,) = (one for one in reading.citations if one.status != "intact")
     assert f"over {MAX_ORIGINS} commits" in unfollowed.note

@@ -12,9 +12,12 @@ from repacket.evidence.code.history import commits_touching, edits_between
 from repacket.evidence.code.reading import CheckedCitation, Commit, Place
 from repacket.evidence.code.thread import Located
 from repacket.evidence.code.trees import Tree, Trees
+from repacket_packets.text.redact import is_secret_file, redact
 
 EXCERPT_LINES = 8
 _EXCERPT_WIDTH = 140
+_READ_WIDTH = 4096  # of a line, so that a secret is whole when it is looked for
+_KEY_LINES = 120  # of the longest private key
 _MAX_HISTORIES = 20  # origins whose later commits are listed
 
 
@@ -32,7 +35,11 @@ def _start(trees: Trees, located: Located) -> tuple[CheckedCitation, Cited | Non
     """The result so far, and the lines that are still to be followed."""
     citation, origin, files = located.citation, located.origin, located.files
     result = CheckedCitation(
-        citation, cited_at=origin.commit, note=origin.note, origin_missing=origin.basis == "missing"
+        citation,
+        located.written,
+        cited_at=origin.commit,
+        note=origin.note,
+        origin_missing=origin.basis == "missing",
     )
     tree = trees.at(origin.commit or trees.target)
     if not files:
@@ -41,11 +48,12 @@ def _start(trees: Trees, located: Located) -> tuple[CheckedCitation, Cited | Non
         places = tuple(Place(path) for file in files[:20] if (path := tree.successor(file)))
         note = f"{len(files)} files have this name"
         return replace(result, status="ambiguous", note=note, candidates=places), None
+    result = replace(result, then=Place(files[0]), file_now=tree.successor(files[0]))
     if citation.start is None:
         return _whole_file(trees, tree, files[0], result), None
 
     def unfollowed(note: str) -> tuple[CheckedCitation, None]:
-        path = tree.successor(files[0])
+        path = result.file_now
         return replace(result, note=note, now=Place(path) if path else None), None
 
     if origin.commit is None:
@@ -63,12 +71,13 @@ def _start(trees: Trees, located: Located) -> tuple[CheckedCitation, Cited | Non
         if span.start >= len(source.lines):
             return replace(result, status="gone"), None
         span = range(span.start, len(source.lines))
-    return replace(result, existed=True), Cited(origin.commit, files[0], span)
+    then = Place(files[0], span.start + 1, span.stop)
+    return replace(result, existed=True, then=then), Cited(origin.commit, files[0], span)
 
 
 def _whole_file(trees: Trees, tree: Tree, file: str, result: CheckedCitation) -> CheckedCitation:
     result = replace(result, existed=True, note="", origin_missing=False)
-    if path := tree.successor(file):
+    if path := result.file_now:
         return replace(result, status="intact" if path == file else "moved", now=Place(path))
     namesakes = trees.at(trees.target).named(file.rpartition("/")[2])
     if newer := tuple(Place(path) for path in namesakes if not tree.blob(path)):
@@ -101,7 +110,10 @@ def _finish(
     result = replace(
         result, status=status, now=now, candidates=candidates, note=note or result.note
     )
-    return replace(result, commits=tuple(commits), excerpt=_excerpt(trees, now))
+    is_secret = any(is_secret_file(place.path) for place in (result.then, now) if place)
+    return replace(
+        result, commits=tuple(commits), excerpt="" if is_secret else _excerpt(trees, now)
+    )
 
 
 def _commits(trees: Trees, fates: Mapping[Cited, Fate]) -> dict[Cited, list[Commit]]:
@@ -123,7 +135,10 @@ def _excerpt(trees: Trees, now: Place | None) -> str:
     if not (now and now.start and source):
         return ""
     lines = source.written[now.start - 1 : now.end or now.start][:EXCERPT_LINES]
-    text = dedent("\n".join(line.rstrip() for line in lines))
+    above = "\n".join(source.lines[max(now.start - 1 - _KEY_LINES, 0) : now.start - 1])
+    if above.rfind("-----BEGIN") > above.rfind("-----END"):
+        return ""  # inside a key, whose lines show nothing by which to know them
+    text = dedent(redact("\n".join(line[:_READ_WIDTH].rstrip() for line in lines)))
     return "\n".join(
         line if len(line) <= _EXCERPT_WIDTH else line[: _EXCERPT_WIDTH - 1] + "…"
         for line in text.split("\n")

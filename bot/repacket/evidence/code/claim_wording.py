@@ -28,7 +28,8 @@ NONE = re.compile(
     r"|(?:→|[-=]>|\b(?:returns|prints|gives)) `?(?:0|zero)`?\W*$",
     re.IGNORECASE,
 )
-NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+NUMBERS = {word: number for number, word in enumerate(_NUMBER_WORDS, 1)}
 _COUNT = rf"\d{{1,4}}|{'|'.join(NUMBERS)}"
 SOME = re.compile(rf"(?<![:\w-])({_COUNT}) (?:match|hit|result)", re.IGNORECASE)
 QUALIFIED = re.compile(

@@ -180,4 +180,5 @@ def _terms(written: str) -> list[str]:
 
 
 def _number(word: str) -> int:
-    return int(word) if word.isdigit() else wording.NUMBERS.index(word.lower()) + 1
+    """0 for a look-alike with a dotless i or a long s, which ignoring case lets through."""
+    return int(word) if word.isdecimal() else wording.NUMBERS.get(word.lower(), 0)

@@ -1,12 +1,15 @@
 """A cached clone of each repository, for a bot that has no checkout."""
 
 import base64
+import math
 import os
 import re
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,7 +18,7 @@ from filelock import FileLock, Timeout
 from repacket.errors import BadInput, Refused, Unavailable
 from repacket.evidence.code.git import Repository, decode, git_environment
 
-TIMEOUT = 900  # seconds for a clone, and to wait for another bot's
+TIMEOUT = 300  # seconds for a clone, with the wait for another bot's
 
 _REPO = re.compile(r"\w[\w.-]*/(?!\.+$)[\w.-]+", re.ASCII)
 _DENIED = re.compile(
@@ -23,30 +26,42 @@ _DENIED = re.compile(
 )
 
 
-def cached_clone(cache_dir: Path, server_url: str, repo: str, token: str | None) -> Repository:
-    """Clone `repo`, or bring its clone up to date. Its HEAD is the server's default branch."""
+def cached_clone(
+    cache_dir: Path, server_url: str, repo: str, token: str | None, seconds: float = math.inf
+) -> Repository:
+    """Clone `repo`, or bring its clone up to date. Its HEAD is the server's default branch.
+
+    Today's code comes first. If the history does not come within `seconds`, the clone is shallow.
+    """
     if not _REPO.fullmatch(repo):
         raise BadInput(f"{repo!r} is not a repository's owner/name.")
     server = urlsplit(server_url)
     if server.scheme not in ("https", "http", "file") or "@" in server.netloc:
         raise BadInput("The server's address must be an https:// URL with no user or password.")
+    seconds = max(min(seconds, TIMEOUT), 0)
     url = f"{server_url.rstrip('/')}/{repo}"
     host = re.sub(r"[^\w.-]", "_", server.netloc + server.path.rstrip("/"))[-100:]
     clone = cache_dir.absolute() / f"_{host}" / f"{repo.lower()}.git"
     try:
         clone.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with FileLock(clone.with_suffix(".lock"), timeout=TIMEOUT):
-            (_refresh if clone.exists() else _create)(clone, _Remote(url, token))
+        remote = _Remote(url, token, seconds)
+        with FileLock(clone.with_suffix(".lock"), timeout=seconds):
+            (_refresh if clone.exists() else _create)(clone, remote)
+            if Repository(clone).is_shallow():
+                with suppress(Unavailable):
+                    _fetch(clone, remote, "--unshallow")
     except Timeout:
-        raise Unavailable(f"Another bot has been fetching {repo} for {TIMEOUT} s.") from None
+        raise Unavailable(f"Another bot has been fetching {repo} for {seconds:.0f} s.") from None
     except OSError as error:
         raise BadInput(f"Cannot keep a clone of {repo} in {cache_dir}: {error}") from None
     return Repository(clone)
 
 
 class _Remote:
-    def __init__(self, url: str, token: str | None) -> None:
+    def __init__(self, url: str, token: str | None, seconds: float) -> None:
         self.url = url
+        self._seconds = seconds
+        self._deadline = time.monotonic() + seconds
         self._basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         self._token = token
 
@@ -61,9 +76,12 @@ class _Remote:
             start_new_session=True,  # no terminal to prompt on, and one group to end
         ) as git:
             try:
-                output, errors = git.communicate(timeout=TIMEOUT)
+                output, errors = git.communicate(timeout=self._deadline - time.monotonic())
             except subprocess.TimeoutExpired:
-                raise Unavailable(f"Fetching {self.url} took over {TIMEOUT} s.") from None
+                raise Unavailable(
+                    f"Fetching {self.url} took over the {self._seconds:.0f} s that this run had "
+                    "for it. Give a --checkout, or a longer --time-budget."
+                ) from None
             finally:
                 if git.poll() is None:
                     os.killpg(git.pid, signal.SIGKILL)
@@ -103,16 +121,28 @@ def _create(clone: Path, remote: _Remote) -> None:
     for abandoned in clone.parent.glob(f"{clone.name}+*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     partial = clone.with_name(f"{clone.name}+{os.urandom(6).hex()}")
-    remote.git("clone", "--quiet", "--bare", "--template=", "--", remote.url, str(partial))
+    arguments = ("--quiet", "--bare", "--template=", "--", remote.url, str(partial))
+    try:
+        remote.git("clone", "--depth=1", *arguments)
+    except Unavailable as error:
+        if "does not support shallow" not in str(error):  # as a server of plain files does not
+            raise
+        remote.git("clone", *arguments)
     partial.rename(clone)
 
 
 def _refresh(clone: Path, remote: _Remote) -> None:
-    for stale in (*clone.glob("*.lock"), *clone.glob("refs/**/*.lock")):
-        stale.unlink(missing_ok=True)  # left by a fetch that was killed
-    here = f"--git-dir={clone}"
-    refs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-    remote.git(here, "fetch", "--quiet", "--prune", "--", remote.url, *refs)
-    listing = remote.git(here, "ls-remote", "--symref", "--", remote.url, "HEAD")
+    _fetch(clone, remote, *(["--depth=1"] if Repository(clone).is_shallow() else []))
+    listing = remote.git(f"--git-dir={clone}", "ls-remote", "--symref", "--", remote.url, "HEAD")
     if head := re.match(r"ref: (refs/heads/\S+)", listing):
         Repository(clone).run("symbolic-ref", "HEAD", head[1])
+
+
+def _fetch(clone: Path, remote: _Remote, *options: str) -> None:
+    for pattern in ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*"):
+        for stale in clone.glob(pattern):
+            stale.unlink(missing_ok=True)  # left by a fetch that was killed
+    refs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+    remote.git(
+        f"--git-dir={clone}", "fetch", "--quiet", "--prune", *options, "--", remote.url, *refs
+    )

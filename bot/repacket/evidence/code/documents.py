@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import IO, Any
 
 from repacket.errors import BadInput
-from repacket.evidence.code.thread import Passage
 from repacket_packets.issue import COMMENT_MARKER
+from repacket_packets.text.provenance import Text
 from repacket_packets.values import at
 
 MAX_BYTES = 64 * 2**20
@@ -24,17 +24,18 @@ class Document:
     title: str
     body: str
     written_at: datetime | None = None
-    comments: tuple[Passage, ...] = ()
+    comments: tuple[Text, ...] = ()
     repo: str | None = None
 
     @property
-    def passages(self) -> list[Passage]:
-        return [Passage(f"{self.title}\n\n{self.body}".strip(), self.written_at), *self.comments]
+    def passages(self) -> list[Text]:
+        opening = f"{self.title}\n\n{self.body}".strip()
+        return [Text(opening, written_at=self.written_at), *self.comments]
 
     @property
     def thread_text(self) -> str:
         """Everything but the title."""
-        return "\n\n".join([self.body, *(comment.text for comment in self.comments)])
+        return "\n\n".join([self.body, *(comment.words for comment in self.comments)])
 
 
 def read_documents(name: str, file: IO[bytes]) -> Iterator[Document | BadInput]:
@@ -91,13 +92,13 @@ def _document(value: Any) -> Document:
     if not isinstance(comments, list):
         raise ValueError("`comments` is not a list")
     posts = (post if isinstance(post, dict) else {"body": post} for post in comments)
-    passages = (Passage(_text(post, "body"), _date(post)) for post in posts)
+    passages = (Text(_text(post, "body"), written_at=_date(post)) for post in posts)
     url = _ISSUE_URL.search(str(value.get("html_url") or value.get("url")))
     return Document(
         _text(value, "title"),
         _text(value, "body") or _text(value, "text"),
         _date(value),
-        tuple(passage for passage in passages if COMMENT_MARKER not in passage.text),
+        tuple(passage for passage in passages if COMMENT_MARKER not in passage.words),
         url[1] if url else None,
     )
 

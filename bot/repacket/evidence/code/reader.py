@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,14 +11,13 @@ from repacket.evidence.code.claims import Claim, find_claims
 from repacket.evidence.code.git import Repository
 from repacket.evidence.code.origins import Origins
 from repacket.evidence.code.reading import CheckedCitation, CheckedClaim, CodeReading
-from repacket.evidence.code.thread import Locator, Parsed, Passage, distinct, parse
+from repacket.evidence.code.thread import Locator, Parsed, distinct, parse
 from repacket.evidence.code.trees import Trees
 from repacket.evidence.code.verdicts import check_claim
+from repacket_packets.text.provenance import Text
 
 if TYPE_CHECKING:
     from repacket.evidence.code.leads import LeadFinder
-
-__all__ = ["CodeReader", "Passage", "read_without_code"]
 
 MAX_CITATIONS = 600
 MAX_CLAIMS = 30
@@ -38,10 +36,10 @@ class CodeReader:
 
     def read(
         self,
-        passages: Sequence[Passage],
+        passages: Sequence[Text],
         *,
         repos: Collection[str] = (),
-        leads_for: str | None = None,
+        leads_for: Text | None = None,
         cited_at: str | None = None,
     ) -> CodeReading:
         """Check the passages, oldest first.
@@ -56,7 +54,8 @@ class CodeReader:
             self.commit,
             citations=tuple(self._citations(list(distinct(thread)), locator)),
             claims=tuple(self._claims(thread, locator)),
-            leads=tuple(self._finder.find(leads_for)) if leads_for else (),
+            leads=tuple(self._finder.find(leads_for.words)) if leads_for else (),
+            leads_for=leads_for,
             shallow=origins.shallow,
         )
 
@@ -65,21 +64,28 @@ class CodeReader:
     ) -> Iterator[CheckedCitation]:
         # Of too many, the first and the last matter most: the report, and the latest triage.
         opening = sum(passage is cited[0][0] for passage, _ in cited[: MAX_CITATIONS // 2])
-        chosen = [*range(opening), *reversed(range(opening, len(cited)))][:MAX_CITATIONS]
+        order = [*range(opening), *reversed(range(opening, len(cited)))]
+        chosen = sorted(order, key=lambda index: not cited[index][0].text.trusted)[:MAX_CITATIONS]
         located = [locator.locate(*cited[index]) for index in chosen]
         checked = dict(zip(chosen, check_citations(self._trees, located), strict=True))
         note = f"only {MAX_CITATIONS} citations of a thread are checked"
-        for index, (_, citation) in enumerate(cited):
-            yield checked.get(index) or CheckedCitation(citation, note=note)
+        for index, (passage, citation) in enumerate(cited):
+            yield checked.get(index) or _unchecked(passage, citation, note)
 
     def _claims(self, thread: list[Parsed], locator: Locator) -> Iterator[CheckedClaim]:
         claims = _claims_of(thread)
-        for passage, claim in islice(claims, MAX_CLAIMS):
-            files = [locator.locate(passage, citation) for citation in claim.files]
-            base = locator.origin(passage, claim.offset).commit or self.commit
-            yield check_claim(self._trees, claim, files, base)
+        # Strangers cannot crowd out a maintainer's claim.
+        chosen = set(
+            sorted(range(len(claims)), key=lambda i: not claims[i][2].trusted)[:MAX_CLAIMS]
+        )
         note = f"only {MAX_CLAIMS} claims of a thread are checked"
-        yield from (CheckedClaim(claim.text, note=note) for _, claim in claims)
+        for index, (passage, claim, written) in enumerate(claims):
+            if index in chosen:
+                files = [locator.locate(passage, citation) for citation in claim.files]
+                base = locator.origin(passage, claim.offset).commit or self.commit
+                yield check_claim(self._trees, claim, written, files, base)
+            else:
+                yield CheckedClaim(written, note=note)
 
     @cached_property
     def _finder(self) -> "LeadFinder":
@@ -88,21 +94,27 @@ class CodeReader:
         return LeadFinder(self._repository, self.commit, self._cache_dir)
 
 
-def read_without_code(passages: Sequence[Passage]) -> CodeReading:
+def read_without_code(passages: Sequence[Text]) -> CodeReading:
     """The citations and claims, all unchecked."""
     thread = [parse(passage) for passage in passages]
     return CodeReading(
         None,
-        citations=tuple(CheckedCitation(citation) for _, citation in distinct(thread)),
-        claims=tuple(CheckedClaim(claim.text) for _, claim in _claims_of(thread)),
+        citations=tuple(_unchecked(passage, citation) for passage, citation in distinct(thread)),
+        claims=tuple(CheckedClaim(written) for _, _, written in _claims_of(thread)),
     )
 
 
-def _claims_of(thread: list[Parsed]) -> Iterator[tuple[Parsed, Claim]]:
-    seen = set()
+def _unchecked(passage: Parsed, citation: Citation, note: str = "") -> CheckedCitation:
+    return CheckedCitation(citation, passage.part(str(citation), citation.offset), note=note)
+
+
+def _claims_of(thread: list[Parsed]) -> list[tuple[Parsed, Claim, Text]]:
+    """Each claim once: as it was first made, unless a trusted author made it after a stranger."""
+    claims: dict[object, tuple[Parsed, Claim, Text]] = {}
     for passage in thread:
         for claim in find_claims(passage.layout, passage.citations):
             key = (claim.text, claim.search, tuple(map(str, claim.files)))
-            if key not in seen:
-                seen.add(key)
-                yield passage, claim
+            written = passage.part(claim.text, claim.offset)
+            if key not in claims or written.trusted > claims[key][2].trusted:
+                claims[key] = passage, claim, written
+    return list(claims.values())

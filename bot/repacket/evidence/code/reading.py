@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from repacket.evidence.code.citations import Citation
+from repacket_packets.text.provenance import Text
 
 if TYPE_CHECKING:
     from repacket.evidence.code.leads import Lead
@@ -33,7 +34,10 @@ class Commit(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class CheckedCitation:
     citation: Citation
+    written: Text  # the path and lines as their author wrote them
     status: Status = "unchecked"
+    then: Place | None = None  # as much of the citation as git confirms, at `cited_at`
+    file_now: str | None = None  # the path of that file at the target, through renames
     now: Place | None = None
     note: str = ""  # our own words, never the author's or the repository's
     cited_at: str | None = None  # the commit that it was followed from
@@ -41,12 +45,12 @@ class CheckedCitation:
     existed: bool = False  # the cited code was found at `cited_at`
     candidates: tuple[Place, ...] = ()  # of an ambiguous one
     commits: tuple[Commit, ...] = ()  # that touched the lines since, oldest first
-    excerpt: str = ""  # the first lines of `now`
+    excerpt: str = ""  # the first lines of `now`, redacted
 
 
 @dataclass(frozen=True, slots=True)
 class CheckedClaim:
-    text: str
+    text: Text
     verdict: Verdict = "unchecked"
     note: str = ""  # our own words
     matches: tuple[Place, ...] = ()  # the first few
@@ -58,4 +62,5 @@ class CodeReading:
     citations: tuple[CheckedCitation, ...] = ()
     claims: tuple[CheckedClaim, ...] = ()
     leads: tuple["Lead", ...] = ()
+    leads_for: Text | None = None  # a lead's reason may repeat its words
     shallow: bool = False

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import cache
 
 from repacket.evidence.code import locate
@@ -10,36 +9,38 @@ from repacket.evidence.code.citations import Citation, find_citations
 from repacket.evidence.code.layout import Layout
 from repacket.evidence.code.origins import Origin, Origins, nearest
 from repacket.evidence.code.trees import Trees
+from repacket_packets.text.provenance import Text
 
 MAX_ORIGINS = 40  # commits from which one thread's citations are followed
 _MAX_DUG = 10  # paths to look for in the whole history
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class Parsed:
     """An issue's body, or one comment."""
 
-    text: str
-    written_at: datetime | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Parsed:
+    text: Text
     layout: Layout
     citations: list[Citation]
-    written_at: datetime | None
+
+    def part(self, words: str, offset: int) -> Text:
+        """Words that stand at `offset`. What a maintainer only quotes may be a stranger's."""
+        if self.layout.is_quoted(offset):
+            return Text(words, written_at=self.text.written_at)
+        return replace(self.text, words=words)
 
 
 @dataclass(frozen=True, slots=True)
 class Located:
     citation: Citation
+    written: Text
     origin: Origin
     files: tuple[str, ...] = ()  # at the origin, or at the target if the origin is unknown
 
 
-def parse(passage: Passage) -> Parsed:
-    layout = Layout(passage.text)
-    return Parsed(layout, find_citations(layout), passage.written_at)
+def parse(text: Text) -> Parsed:
+    layout = Layout(text.words)
+    return Parsed(text, layout, find_citations(layout))
 
 
 def distinct(thread: list[Parsed]) -> Iterator[tuple[Parsed, Citation]]:
@@ -80,14 +81,16 @@ class Locator:
             return self._given
         if named := self._named(passage.layout):
             return nearest(named, passage.layout, offset)
-        return self._origins.of_date(passage.written_at)
+        return self._origins.of_date(passage.text.written_at)
 
     def locate(self, passage: Parsed, citation: Citation) -> Located:
         origin, meant = None, citation
+        written = passage.part(str(citation), citation.offset)
         if citation.repo:
             if self._repos and citation.repo.lower() not in self._repos:
-                return Located(citation, Origin(None, "named", "a link into another repository"))
-            origin, path = self._origins.of_link(citation, passage.written_at)
+                elsewhere = Origin(None, "named", "a link into another repository")
+                return Located(citation, written, elsewhere)
+            origin, path = self._origins.of_link(citation, passage.text.written_at)
             meant = replace(citation, path=path)
         origin = origin or self.origin(passage, citation.offset)
         if origin.commit and len(self._followed) < MAX_ORIGINS:
@@ -101,7 +104,8 @@ class Locator:
             files = locate.candidates(tree, meant)
         sentence = passage.layout.text[slice(*passage.layout.sentence(citation.offset))]
         spelt_out = [file for file in files if "/" in file and file in self._paths]
-        return Located(citation, origin, tuple(locate.settle(tree, files, sentence, spelt_out)))
+        files = locate.settle(tree, files, sentence, spelt_out)
+        return Located(citation, written, origin, tuple(files))
 
     def _other_origin(self, origin: Origin, citation: Citation) -> Origin | None:
         """For a file that the origin lacks: it may be newer, or it may have been removed."""

@@ -9,11 +9,12 @@ from repacket.evidence.code import locate
 from repacket.evidence.code.citations import Citation
 from repacket.evidence.code.claims import Claim
 from repacket.evidence.code.follow import Cited, follow
-from repacket.evidence.code.reading import CheckedClaim, Place
+from repacket.evidence.code.reading import CheckedClaim, Place, Verdict
 from repacket.evidence.code.searches import Search
 from repacket.evidence.code.source import DEFINER
 from repacket.evidence.code.thread import Located
 from repacket.evidence.code.trees import Tree, Trees
+from repacket_packets.text.provenance import Text
 
 _MAX_FILES = 100  # that are opened for one claim
 _SHOWN = 3
@@ -29,15 +30,32 @@ class _Match(NamedTuple):
     line: str
 
 
-def check_claim(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> CheckedClaim:
+class _Scope(NamedTuple):
+    """The tree and place that a claim meant, and that place at the target."""
+
+    tree: Tree
+    then: Place
+    now: Place | None
+
+
+class _Outcome(NamedTuple):
+    verdict: Verdict
+    note: str
+    matches: Sequence[_Match] = ()
+
+
+def check_claim(
+    trees: Trees, claim: Claim, written: Text, files: Sequence[Located], base: str
+) -> CheckedClaim:
     """`files` are the claim's own, located; `base` is the commit at which it was made."""
     try:
-        return _check(trees, claim, files, base)
+        verdict, note, matches = _check(trees, claim, files, base)
     except _CannotCheck as reason:
-        return CheckedClaim(claim.text, "unchecked", str(reason))
+        return CheckedClaim(written, "unchecked", str(reason))
+    return CheckedClaim(written, verdict, note, tuple(match.place for match in matches[:_SHOWN]))
 
 
-def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> CheckedClaim:
+def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> _Outcome:
     if not (search := claim.search):
         raise _CannotCheck("only a search for fixed strings in whole files can be run again")
     if not (files or claim.folders):
@@ -45,42 +63,57 @@ def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> C
     if claim.is_positive and _DOTTED_NAME.fullmatch(search.terms[0]):
         search = replace(search, terms=(re.split(r"\W", search.terms[0])[-1],))
     scopes = [_scope(trees, one, whole=claim.is_positive) for one in files]
-    now = trees.at(trees.target)
-    places = [place for _, _, place in scopes if place]
-    if len(places) < len(scopes) and not claim.is_positive:
-        raise _CannotCheck("some of the code that it names is gone")
-    matches = [match for place in places for match in _matches(now, place, search)]
-    matches += _in_folders(trees, now, claim.folders, search)
-    before = [match for tree, place, _ in scopes for match in _matches(tree, place, search)]
-    if claim.kind == "defined" or (claim.kind == "present" and _definitions(before, search)):
-        # What is left behind by a move, an import or a call, is not the thing itself.
-        if matches and not _definitions(matches + before, search):
-            raise _CannotCheck("the name is there, but no definition of it was recognised")
-        matches, before = _definitions(matches, search), _definitions(before, search)
-    shown = tuple(match.place for match in matches[:_SHOWN])
-    file_count = len({place.path for _, place, _ in scopes})
+    matches, before = _now_and_before(trees, claim, search, scopes)
+    file_count = len({scope.then.path for scope in scopes})
     if _stands(claim, matches, file_count):
         if claim.exclusive and claim.is_positive:
             _require_no_other(trees, claim, search, {match.place.path for match in matches})
-        return CheckedClaim(claim.text, "holds", _tally(matches), shown)
+        return _Outcome("holds", _tally(matches), matches)
     if claim.kind == "unused":
         raise _CannotCheck("the name is there, but a search cannot tell how it is used")
     if claim.was_run and len(matches) < claim.count and "." in "".join(search.terms):
         raise _CannotCheck("its dot may have stood for any character")
-    note, aside = _tally(matches), ""
-    if {base, *(tree.commit for tree, _, _ in scopes)} != {trees.target}:
+    aside = ""
+    if {base, *(scope.tree.commit for scope in scopes)} != {trees.target}:
         before += _in_folders(trees, trees.at(base), claim.folders, search)
         if not _stands(claim, before, file_count):
             if not claim.was_run and not (claim.is_positive and search.terms[0].isidentifier()):
                 raise _CannotCheck("as we read it, it did not hold when it was written either")
             aside = "; nor did it hold at the commit that was cited"
-    if claim.is_positive and matches:
-        note = "in only some of those files"
-    elif claim.is_positive:
-        elsewhere = _definitions(_in_folders(trees, now, ["."], search, strict=False), search)
-        shown = tuple(match.place for match in elsewhere[:_SHOWN])
-        note = "not there; defined elsewhere" if shown else "not there"
-    return CheckedClaim(claim.text, "no_longer_holds", note + aside, shown)
+    note, shown = _instead(trees, claim, search, matches)
+    return _Outcome("no_longer_holds", note + aside, shown)
+
+
+def _now_and_before(
+    trees: Trees, claim: Claim, search: Search, scopes: Sequence[_Scope]
+) -> tuple[list[_Match], list[_Match]]:
+    """The lines that match at the target, and those that matched in the claim's own files."""
+    now = trees.at(trees.target)
+    places = [scope.now for scope in scopes if scope.now]
+    if len(places) < len(scopes) and not claim.is_positive:
+        raise _CannotCheck("some of the code that it names is gone")
+    matches = [match for place in places for match in _matches(now, place, search)]
+    matches += _in_folders(trees, now, claim.folders, search)
+    before = [match for scope in scopes for match in _matches(scope.tree, scope.then, search)]
+    if claim.kind == "defined" or (claim.kind == "present" and _definitions(before, search)):
+        # What is left behind by a move, an import or a call, is not the thing itself.
+        if matches and not _definitions(matches + before, search):
+            raise _CannotCheck("the name is there, but no definition of it was recognised")
+        return _definitions(matches, search), _definitions(before, search)
+    return matches, before
+
+
+def _instead(
+    trees: Trees, claim: Claim, search: Search, matches: list[_Match]
+) -> tuple[str, list[_Match]]:
+    """What was found in place of what the claim says, and the lines that show it."""
+    if not claim.is_positive:
+        return _tally(matches), matches
+    if matches:
+        return "in only some of those files", matches
+    anywhere = _in_folders(trees, trees.at(trees.target), ["."], search, strict=False)
+    elsewhere = _definitions(anywhere, search)
+    return "not there; defined elsewhere" if elsewhere else "not there", elsewhere
 
 
 def _require_no_other(trees: Trees, claim: Claim, search: Search, paths: set[str]) -> None:
@@ -102,20 +135,20 @@ def _tally(matches: list[_Match]) -> str:
     )
 
 
-def _scope(trees: Trees, located: Located, *, whole: bool) -> tuple[Tree, Place, Place | None]:
-    """The tree and place that a claim meant, and that place at the target."""
+def _scope(trees: Trees, located: Located, *, whole: bool) -> _Scope:
     if len(located.files) != 1:
         raise _CannotCheck("a file that it names is ambiguous, or is not in this repository")
     path, citation, commit = located.files[0], located.citation, located.origin.commit
     tree = trees.at(commit or trees.target)
     if whole or citation.start is None or citation.end is None:
         successor = tree.successor(path)
-        return tree, Place(path), Place(successor) if successor else None
+        return _Scope(tree, Place(path), Place(successor) if successor else None)
     source = tree.source(path)
     if not (commit and source and citation.end <= len(source.lines)):
         raise _CannotCheck("its lines could not be followed")
     cited = Cited(commit, path, range(citation.start - 1, citation.end))
-    return tree, Place(path, citation.start, citation.end), follow(trees, [cited])[cited].now
+    then = Place(path, citation.start, citation.end)
+    return _Scope(tree, then, follow(trees, [cited])[cited].now)
 
 
 def _matches(tree: Tree, place: Place, search: Search) -> list[_Match]:
