@@ -53,6 +53,7 @@ def fill_github(github, count):
             body=f"Upload {number} has no rows, and the importer exits with an error. " * 8,
             labels=QUEUED if number % DEFECTIVE_ONE_IN else BLOCKED,
         )
+    github.age(REPO)
 
 
 @contextmanager

@@ -1,9 +1,12 @@
 """The embedded server's life, and its queue's likeness to the fleet's."""
 
 import json
+import os
+import signal
 import stat
 from contextlib import closing
 
+import psutil
 import psycopg
 import pytest
 
@@ -29,6 +32,24 @@ def test_it_starts_when_needed_keeps_its_data_and_stops_when_unused(tmp_path):
             psycopg.connect(held.url, password="a guess")
     assert (task["status"], task["kind"], task["attempts"]) == ("blocked", "triage", 1)
     assert (running.exists(), stat.S_IMODE(private.stat().st_mode)) == (False, 0o700)
+
+
+def test_it_mends_itself_after_a_kill_and_whatever_its_pid_file_holds(tmp_path):
+    pid_file = tmp_path / "queue/data/postmaster.pid"
+    with closing(EmbeddedQueue(tmp_path / "queue", QUICK)) as queue:
+        queue.enqueue(packet())
+        pid, *rest = pid_file.read_text().splitlines()
+        server = psutil.Process(int(pid))
+        children = server.children()
+        server.send_signal(signal.SIGKILL)
+        psutil.wait_procs(children, timeout=0.5)
+        assert queue.survey().live == 1
+    assert not pid_file.exists()
+
+    for stale in ("", "\n".join([str(os.getpid()), *rest])):
+        pid_file.write_text(stale)
+        with closing(EmbeddedQueue(tmp_path / "queue", QUICK)) as queue:
+            assert queue.survey().live == 1
 
 
 def test_enqueue_goes_on_past_a_bad_packet(bot, fleet):

@@ -92,6 +92,14 @@ class PostgresFleet:
     def block(self, task, reason_class="packet_defect"):
         self.sql("select agent.block_task(%s, 'worker', %s, 'Cannot go on.')", task, reason_class)
 
+    def park(self, task, until):
+        self.claim(task)
+        self.sql(
+            "select agent.park_task(%s, 'worker', 'Waiting.', 3600, '{}', %s)",
+            task,
+            json.dumps(until),
+        )
+
     def complete(self, task):
         self.sql("select agent.complete_task(%s, 'worker')", task)
 

@@ -114,7 +114,15 @@ def test_a_wrong_password_is_named_and_not_shown(bot, shared_database):
     assert ("refused the login" in message, "hunter2" in message) == (True, False)
 
 
-@pytest.mark.parametrize("url", ["hunter2", "postgres:/me:hunter2@db", "postgres://[me:hunter2"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        *("hunter2", "postgres:/me:hunter2@db", "postgres://[me:hunter2"),
+        "postgresql://127.0.0.1:hunter2/x@127.0.0.1/db",
+        "postgresql://127.0.0.1:/hunter2@127.0.0.1/db",
+        "postgresql://127.0.0.1:hunter2?x@127.0.0.1/db",
+    ],
+)
 def test_a_malformed_database_url_is_not_repeated(bot, url):
     assert "hunter2" not in refusal(bot("run", "--database-url", url))
 
@@ -151,3 +159,18 @@ def test_a_wrong_store_or_checkout_stops_the_run_before_any_claim(bot, fleet, gi
     assert "~nobody-here" in refusal(bot("run", "--store", "~nobody-here/store.db"))
     assert str(tmp_path) in refusal(bot("run", "--checkout", tmp_path))
     assert fleet.snapshot() == before
+
+
+@on_sql_backends
+def test_a_dry_run_knows_which_name_the_queue_refuses(bot, fleet, github):
+    github.add_issue("acme/old", 7)
+    fleet.add(mistyped(repo="acme/old"), blocked="packet_defect")
+    github.rename("acme/old", REPO)
+    fleet.sql("insert into agent.fleet_repos values (%s)", REPO)
+    bot.environment["REPACKET_POLICY__RENAMED_REPOS"] = '{"acme/old": "acme/app"}'
+    before = fleet.snapshot()
+
+    [line] = bot.run("--dry-run").lines
+
+    assert (line["repaired"]["payload"]["repo"], fleet.snapshot()) == (REPO, before)
+    assert bot.run().lines[0]["successor"] == 2  # the question to the queue used up no id

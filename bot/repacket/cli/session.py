@@ -2,7 +2,7 @@
 
 import math
 import signal
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 
 import click
@@ -63,6 +63,8 @@ def show(
             elif explain_all or not event.healthy:
                 click.echo("\n".join(result_lines(event)), err=event.fate == "failed")
     finally:
+        if isinstance(events, Generator):
+            events.close()  # so that it releases its leases while the queue is still open
         summary.tell_runner(environment.github_step_summary, environment.github_output)
     click.echo(summary.sentence(), err=True)
     return int(summary.failed)

@@ -82,7 +82,7 @@ class Worker:
             self.queue.tidy()
         passes = [_Pass(self, self._brake, selection, known)]
         try:
-            while (affected := passes[-1].run()) and len(passes) < _PASSES:
+            while (affected := passes[-1].run(first=len(passes) == 1)) and len(passes) < _PASSES:
                 passes.append(_Pass(self, self._brake, Selection(selection.queues, affected), None))
         except RepacketError:
             yield from _results(passes)  # what was committed stands, and is told
@@ -122,11 +122,12 @@ class _Pass:
         self._affected: set[int] = set()
         self._obstacle: str | None = None  # what kept work that was due from being done
 
-    def run(self) -> set[int]:
-        """Returns the tasks that its repairs have given cause for a new review."""
+    def run(self, *, first: bool) -> set[int]:
+        """Review the selection, and return the tasks that its repairs have affected."""
         selection = self._selection
         survey = self._queue.survey(selection.queues, ids=selection.ids)
-        self._brake.queue_size = survey.live
+        if first:
+            self._brake.queue_size = survey.live
         if selection.queues and selection.ids is None and not survey.live:
             self._tell(f"No live task is in {' or '.join(selection.queues)}: is the name right?")
         same_runs = digest(*sorted(selection.queues), self._policy.allowed_repos)
@@ -155,7 +156,8 @@ class _Pass:
         for done, groups in enumerate(pages[first:] + pages[:first]):
             enough = worker.budget.spent(_CLAIM_SHARE) or len(suspects) >= _MOST_SUSPECTS
             if worker.should_stop() or (done and enough):
-                self._brake.queue_size = done * claim.PAGE - foreign.total()
+                if self._selection.ids is None:
+                    self._brake.queue_size = done * claim.PAGE - foreign.total()
                 updates.keep_for_next_run()
                 self._tell("Stopped before the end of the queue; the next run takes the rest.")
                 break
@@ -225,7 +227,8 @@ class _Pass:
             if why := self._reason_to_stop(_DECIDE_SHARE, begun=bool(done)):
                 self.results += [case.result("held", why) for case in suspects[done:]]
                 self._tell(f"Not all tasks were decided, as {why}; the next run takes the rest.")
-                self._brake.sampled = done / len(suspects)
+                if done and self._selection.ids is None:
+                    self._brake.sampled = done / len(suspects)
                 break
             done += 1
             try:
@@ -247,7 +250,8 @@ class _Pass:
         worker, policy = self._worker, self._policy
         if isinstance(case.task, Oversize):
             return Verdict(case, decide.too_large_to_read(case.task))
-        case = fetch.fetch_thread(case, worker.tracker)
+        with deadline(self._task_seconds):
+            case = fetch.fetch_thread(case, worker.tracker)
         full = self._with_evidence(case, kept, wanted=may_repair or self._selection.by_hand)
         with deadline(self._task_seconds):
             facts = read.read_facts(full.task, full.context, policy, worker.reader)

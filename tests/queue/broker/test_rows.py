@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.cases import healthy
-from tests.support.packets import packet
+from tests.support.cases import REPO, healthy
+from tests.support.packets import mistyped, packet
 
 
 def surveyed(queue):
@@ -78,3 +78,23 @@ def test_the_last_claim_is_known_after_its_task_has_ended(queue, fleet):
     fleet.complete(task)
 
     assert queue.inspect().last_claim
+
+
+def test_every_list_names_a_queue_or_a_task_and_the_names_are_rarely_asked(
+    bot, fleet, github, broker
+):
+    github.add_issue(REPO, 7)
+    task = fleet.add(mistyped() | {"queue": "nightly"}, "packet_defect")
+
+    assert (bot.run().actions, bot.run().lines) == ({task: "requeue"}, [])
+
+    lists = [request.body for request in broker.log if request.operation == "list"]
+    assert {"queue" in body or "task" in body for body in lists} == {True}
+    assert [request.operation for request in broker.log].count("health") == 1
+
+
+def test_a_build_that_does_not_name_its_queues_is_listed_whole(queue, fleet, broker):
+    broker.verbs.remove("health")
+    task = fleet.add(packet() | {"queue": "nightly"})
+
+    assert surveyed(queue) == {task}
