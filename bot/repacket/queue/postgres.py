@@ -7,11 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import orjson
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.types.json import set_json_loads
 
 from repacket.errors import BadInput, Refused, RepacketError, Unavailable
 from repacket.queue.schema import install_script
@@ -98,7 +96,6 @@ class PostgresQueue(SqlQueue):
         """The connection, for one call. One that is silent or may be at fault is given up."""
         if self._connection is None or self._connection.closed:
             self._connection = self._connect()
-            set_json_loads(orjson.loads, self._connection)
         seconds = seconds or self._retry.database_timeout
         with _cut_off_after(seconds, self._connection) as was_cut_off:
             try:

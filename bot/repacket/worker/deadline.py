@@ -5,8 +5,7 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 
@@ -29,23 +28,23 @@ class Budget:
         return time.monotonic() - self.began > share * self.seconds
 
 
-@contextmanager
-def deadline(seconds: float) -> Iterator[None]:
-    """Raise OutOfTime within the block once it has run for this long."""
-    if threading.current_thread() is threading.main_thread() and hasattr(signal, "setitimer"):
-        yield from _by_signal(seconds)
-    else:
-        yield from _by_timer(seconds)
+def deadline(seconds: float) -> AbstractContextManager[None]:
+    """Raise OutOfTime within a block once it has run for this long. It may be used again."""
+    in_main = threading.current_thread() is threading.main_thread()
+    return _Alarm(seconds) if in_main and hasattr(signal, "setitimer") else _Timer(seconds)
 
 
-def _by_signal(seconds: float) -> Iterator[None]:
-    """A signal also ends a wait for a child process, and a search by a regular expression."""
-    if signal.getsignal(signal.SIGALRM) is not _interrupt:
+class _Alarm:
+    """A signal, which also ends a wait for a child process and a search by a regular expression."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
         signal.signal(signal.SIGALRM, _interrupt)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
+
+    def __enter__(self) -> None:
+        signal.setitimer(signal.ITIMER_REAL, self._seconds)
+
+    def __exit__(self, *_: object) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
@@ -53,17 +52,19 @@ def _interrupt(*_: object) -> None:
     raise OutOfTime
 
 
-def _by_timer(seconds: float) -> Iterator[None]:
-    """Other threads get no signals. They are interrupted when they next run Python code."""
-    thread, raise_in = (
-        ctypes.c_ulong(threading.get_ident()),
-        ctypes.pythonapi.PyThreadState_SetAsyncExc,
-    )
-    timer = threading.Timer(seconds, raise_in, (thread, ctypes.py_object(OutOfTime)))
-    timer.daemon = True
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-        timer.join()  # so that an interrupt which was on its way lands here, and no later
+class _Timer:
+    """Other threads get no signals, so they are interrupted when they next run Python code."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def __enter__(self) -> None:
+        interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
+        arguments = ctypes.c_ulong(threading.get_ident()), ctypes.py_object(OutOfTime)
+        self._timer = threading.Timer(self._seconds, interrupt, arguments)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        self._timer.join()  # so that an interrupt which was on its way lands here, and no later

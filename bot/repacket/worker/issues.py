@@ -52,6 +52,7 @@ class Issues:
         self._tracker = tracker
         self._policy = policy
         self._rules = rules
+        self._digest_of_lone_task = {flag: digest(rules, flag) for flag in (False, True)}
         self._known = known or {}
         self._read: dict[IssueRef, Issue | Unknown] = {}
         self._managed = frozenset(label.lower() for label in managed_labels(policy))
@@ -104,27 +105,23 @@ class Issues:
             for named in self._pull_refs(task)
         }
         seen = self.issue_digest(issue) if issue else ""
-        remote = (
-            seen,
-            issue and self._policy.allows(issue.ref.repo),
-            *(pull and (pull.state, sorted(pull.labels)) for pull in pulls.values()),
-        )
-        listed = all(pulls.values()) and not (
-            issue and ref and self._may_change_unlisted(issue, ref)
-        )
+        allowed = issue and self._policy.allows(issue.ref.repo)
+        states = [pull and (pull.state, sorted(pull.labels)) for pull in pulls.values()]
+        remote = f"{seen} {allowed} {states}"
+        unlisted = issue and ref and self._may_change_unlisted(issue, ref)
+        listed = all(pulls.values()) and not unlisted
 
-        def stamp(*, settled: bool) -> str:
-            # Our own labels count only until we have set them, so that drift brings a task back,
-            # while our own write, and a person's answer to it, do not.
-            labels = () if settled or not issue else issue.labels
-            ours = sorted(label for label in labels if label.lower() in self._managed)
+        def stamp(ours: Iterable[str], *, settled: bool) -> str:
             local = self._local_digest(task, peers, settled)
-            return f"{local if listed else ''}:{digest(local, *remote, *ours)}"
+            return f"{local if listed else ''}:{digest(local, remote, *sorted(ours))}"
 
-        settled = _labels_settled(task, peers)
-        return Snapshot(
-            issue, pulls, peers, settled, seen, stamp(settled=settled), stamp(settled=True)
-        )
+        # Our own labels count only until we have set them, so that drift brings a task back, while
+        # our own write, and a person's answer to it, do not.
+        now = after_relabel = stamp((), settled=True)
+        if not (settled := _labels_settled(task, peers)):
+            ours = [x for x in (issue.labels if issue else ()) if x.lower() in self._managed]
+            now = stamp(ours, settled=False)
+        return Snapshot(issue, pulls, peers, settled, seen, now, after_relabel)
 
     def issue_digest(self, issue: Issue) -> str:
         """The issue's state and text, less all that we write ourselves."""
@@ -136,6 +133,8 @@ class Issues:
         )
 
     def _local_digest(self, task: Glance, peers: Sequence[Glance], settled: bool) -> str:
+        if not (peers or task.pulls or task.stranded):
+            return self._digest_of_lone_task[settled]
         states = sorted((peer.id, peer.status) for peer in peers)
         return digest(self._rules, settled, *task.pulls, "peers", *states, *task.stranded)
 

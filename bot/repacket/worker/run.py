@@ -118,6 +118,7 @@ class _Pass:
         self._rules = digest(read.version(worker.reader), policy)
         self._leases = Leases(worker.queue, worker.settings.lease, dry_run=worker.dry_run)
         self._task_seconds = min(worker.settings.task_deadline, _TASK_SHARE * worker.budget.seconds)
+        self._deadline = deadline(self._task_seconds)
         self._began = time.time()  # a monotonic clock stands still in a suspend
         self._affected: set[int] = set()
         self._obstacle: str | None = None  # what kept work that was due from being done
@@ -203,7 +204,7 @@ class _Pass:
                 self.results.append(case.result("held", why))
             else:
                 try:
-                    with deadline(self._task_seconds):
+                    with self._deadline:
                         facts = read.read_facts(case.task, case.context, policy, reader)
                         plan = decide.screen(facts, policy)
                 except (Exception, OutOfTime) as error:
@@ -250,10 +251,10 @@ class _Pass:
         worker, policy = self._worker, self._policy
         if isinstance(case.task, Oversize):
             return Verdict(case, decide.too_large_to_read(case.task))
-        with deadline(self._task_seconds):
+        with self._deadline:
             case = fetch.fetch_thread(case, worker.tracker)
         full = self._with_evidence(case, kept, wanted=may_repair or self._selection.by_hand)
-        with deadline(self._task_seconds):
+        with self._deadline:
             facts = read.read_facts(full.task, full.context, policy, worker.reader)
             plan = decide.decide(facts, policy)
             # Evidence is for a successor's worker, a person who asked, or the reporter of a stall.
@@ -270,7 +271,7 @@ class _Pass:
         try:
             if wanted:
                 gatherer.prepare(issue.ref.repo)  # a first clone is not this task's cost
-            with deadline(self._task_seconds):
+            with self._deadline:
                 return fetch.fetch_evidence(case, kept, gatherer, wanted=wanted)
         except OutOfTime:
             gatherer.refresh()  # its readers may have been stopped halfway through a read
