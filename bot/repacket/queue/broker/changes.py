@@ -10,7 +10,7 @@ from repacket.queue.base import Decision, Lease, Outcome, Record
 from repacket.queue.broker import ledger
 from repacket.queue.broker.journal import Journal
 from repacket.queue.broker.leases import lost_lease, record_of
-from repacket.queue.broker.memory import Change, Memory, Past
+from repacket.queue.broker.memory import Memory, Past, RowChange
 from repacket.queue.broker.rows import ENDED, Rows, fingerprint, is_whole
 from repacket.queue.broker.steps import Done, NotBegun, Steps, Unfinished, with_body
 from repacket.queue.broker.verbs import Overtaken, Verbs, carries, queue_of
@@ -84,7 +84,7 @@ class Changes:
             except (Unfinished, Refused) as error:
                 log.warning("The change to task %s is not finished: %s.", task_id, error)
 
-    def _planned(self, lease: Lease, review: Decision) -> Change:
+    def _planned(self, lease: Lease, review: Decision) -> RowChange:
         now = self._rows.one(review.task.id)
         if not now or fingerprint(now) != review.fingerprint:
             status = now.status if now else "deleted"
@@ -97,7 +97,7 @@ class Changes:
         packet = review.plan.repaired if review.plan.action == "requeue" else None
         if packet and not is_whole(review.task):
             packet = with_body(packet, outgoing.body)
-        return Change(
+        return RowChange(
             outgoing=outgoing,
             packet=packet,
             last_holder=self._check_filing(packet, outgoing) if packet else 0,
@@ -109,7 +109,7 @@ class Changes:
             evidence=review.evidence,
         )
 
-    def _reversal(self, record: Record) -> Change:
+    def _reversal(self, record: Record) -> RowChange:
         outgoing = record.before.model_copy(update={"status": "cancelled"})
         if record.successor:
             now = self._rows.one(record.successor)
@@ -127,7 +127,7 @@ class Changes:
             last_holder = self._check_filing(packet, outgoing)
         except Refused as error:
             raise Refused(f"the broker does not take the old packet again: {error}") from None
-        return Change(
+        return RowChange(
             outgoing=outgoing, packet=packet, last_holder=last_holder, record=record, undo=True
         )
 
@@ -140,10 +140,10 @@ class Changes:
                 raise Overtaken(f"task {holder.id} holds the key of the packet to be filed")
         return max([outgoing.id, *(holder.id for holder in holders)])
 
-    def _begin(self, change: Change, hold: Lease, lease: Lease | None) -> None:
+    def _begin(self, change: RowChange, hold: Lease, lease: Lease | None) -> None:
         self._journal.update(partial(ledger.begin, change=change, hold=hold, lease=lease))
 
-    def _carry_out(self, change: Change, hold: Lease, *, may_begin: bool) -> Done:
+    def _carry_out(self, change: RowChange, hold: Lease, *, may_begin: bool) -> Done:
         fence = partial(self._journal.update, partial(ledger.fence, change=change, hold=hold))
         steps = Steps(self._rows, self._verbs, change, fence, durable=self._journal.durable)
         retry, task_id = self._retry.retrying(), change.outgoing.id

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from repacket.errors import Refused, Unavailable
 from repacket.queue.broker.client import WORKER, BrokerClient
-from repacket.queue.broker.memory import Edit, Memory
+from repacket.queue.broker.memory import JournalEdit, Memory
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _TRIES = 50
 class _Line(BaseModel):
     id: str
     after: int
-    edit: Edit
+    edit: JournalEdit
 
 
 class Journal:
@@ -48,11 +48,11 @@ class Journal:
         self._catch_up()
         return self._memory
 
-    def update(self, write: Callable[[Memory, Edit], T]) -> T:
+    def update(self, write: Callable[[Memory, JournalEdit], T]) -> T:
         """Let `write` fill in an edit, and again whenever a rival's edit came first."""
         self._catch_up()
         for _ in range(_TRIES):
-            line = _Line(id=uuid4().hex, after=self._last_event, edit=Edit())
+            line = _Line(id=uuid4().hex, after=self._last_event, edit=JournalEdit())
             result = write(self._memory, line.edit)
             if not line.edit.keys():
                 return result

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from repacket.queue.base import Approval, Decision, Glance, Lease, Outcome, Record
 from repacket.queue.broker import outbox
-from repacket.queue.broker.memory import Edit, Memory, Reviewed
+from repacket.queue.broker.memory import JournalEdit, Memory, Reviewed
 
 LEASE_RAN_OUT = "the lease on it ran out"
 
@@ -57,7 +57,7 @@ def remembered(memory: Memory, task: Glance) -> Glance:
     )
 
 
-def claim(memory: Memory, edit: Edit, lease: Lease, due: Sequence[Glance]) -> set[int]:
+def claim(memory: Memory, edit: JournalEdit, lease: Lease, due: Sequence[Glance]) -> set[int]:
     for task in due:
         review = memory.reviews.get(task.id, _NEVER)
         free = not review.running or review.token == lease.token
@@ -68,7 +68,7 @@ def claim(memory: Memory, edit: Edit, lease: Lease, due: Sequence[Glance]) -> se
     return set(edit.reviews)
 
 
-def renew(memory: Memory, edit: Edit, lease: Lease, ids: Sequence[int]) -> None:
+def renew(memory: Memory, edit: JournalEdit, lease: Lease, ids: Sequence[int]) -> None:
     """Leases with nearly all their time left need no event."""
     for task_id in ids:
         review = memory.reviews.get(task_id, _NEVER)
@@ -76,27 +76,31 @@ def renew(memory: Memory, edit: Edit, lease: Lease, ids: Sequence[int]) -> None:
             edit.reviews[task_id] = review.but(until=time.time() + lease.seconds)
 
 
-def release(memory: Memory, edit: Edit, lease: Lease, ids: Sequence[int]) -> None:
+def release(memory: Memory, edit: JournalEdit, lease: Lease, ids: Sequence[int]) -> None:
     for task_id in ids:
         if _is_ours(review := memory.reviews.get(task_id, _NEVER), lease):
             edit.reviews[task_id] = review.but(token=None, until=None, facts=None)
 
 
-def approve(memory: Memory, edit: Edit, lease: Lease, approvals: Sequence[Approval]) -> None:
+def approve(memory: Memory, edit: JournalEdit, lease: Lease, approvals: Sequence[Approval]) -> None:
     for task_id, fingerprint, facts, issue in approvals:
         if memory.reviews.get(task_id, _NEVER).token == lease.token:
             edit.reviews[task_id] = Reviewed(fingerprint=fingerprint, facts=facts, issue=issue)
 
 
 def note(
-    memory: Memory, edit: Edit, lease: Lease, reviews: Sequence[Decision], now: Mapping[int, Glance]
+    memory: Memory,
+    edit: JournalEdit,
+    lease: Lease,
+    reviews: Sequence[Decision],
+    now: Mapping[int, Glance],
 ) -> dict[int, Outcome]:
     """Commit reviews whose plans leave their tasks as they are."""
     return {r.task.id: _note(memory, edit, lease, r, now.get(r.task.id)) for r in reviews}
 
 
 def _note(
-    memory: Memory, edit: Edit, lease: Lease, review: Decision, now: Glance | None
+    memory: Memory, edit: JournalEdit, lease: Lease, review: Decision, now: Glance | None
 ) -> Outcome:
     task_id, plan = review.task.id, review.plan
     last = memory.reviews.get(task_id, _NEVER)

@@ -6,7 +6,7 @@ from typing import Any
 from repacket.queue.base import Lease
 from repacket.queue.broker import outbox
 from repacket.queue.broker.leases import LEASE_RAN_OUT, holds
-from repacket.queue.broker.memory import Change, Edit, Memory, Past, Reviewed
+from repacket.queue.broker.memory import JournalEdit, Memory, Past, Reviewed, RowChange
 from repacket.queue.broker.rows import fingerprint, is_whole
 from repacket.queue.broker.steps import Done, with_body
 from repacket.queue.broker.verbs import Overtaken
@@ -21,7 +21,9 @@ def require_lease(memory: Memory, lease: Lease, task_id: int) -> None:
         raise Overtaken(LEASE_RAN_OUT)
 
 
-def begin(memory: Memory, edit: Edit, change: Change, hold: Lease, lease: Lease | None) -> None:
+def begin(
+    memory: Memory, edit: JournalEdit, change: RowChange, hold: Lease, lease: Lease | None
+) -> None:
     task_id, twin = change.outgoing.id, change.twin
     key = change.packet["dedupe_key"] if change.packet else None
     if memory.is_changing(task_id, key) or (twin and memory.is_changing(twin)):
@@ -34,7 +36,7 @@ def begin(memory: Memory, edit: Edit, change: Change, hold: Lease, lease: Lease 
     edit.changes[task_id] = change.but(token=hold.token, until=time.time() + hold.seconds)
 
 
-def adopt(memory: Memory, edit: Edit, task_id: int, hold: Lease) -> Change | None:
+def adopt(memory: Memory, edit: JournalEdit, task_id: int, hold: Lease) -> RowChange | None:
     change = memory.changes.get(task_id)
     if not change or change.running:
         return None
@@ -43,24 +45,26 @@ def adopt(memory: Memory, edit: Edit, task_id: int, hold: Lease) -> Change | Non
     return change
 
 
-def require_hold(memory: Memory, edit: Edit, change: Change, hold: Lease) -> Change:
+def require_hold(memory: Memory, edit: JournalEdit, change: RowChange, hold: Lease) -> RowChange:
     kept = memory.changes.get(change.outgoing.id)
     if not kept or kept.token != hold.token:
         raise TakenOver("this run paused, and another took the change over")
     return kept
 
 
-def fence(memory: Memory, edit: Edit, change: Change, hold: Lease) -> None:
+def fence(memory: Memory, edit: JournalEdit, change: RowChange, hold: Lease) -> None:
     kept = require_hold(memory, edit, change, hold)
     if (kept.until or 0) < time.time() + hold.seconds / 2:
         edit.changes[change.outgoing.id] = kept.but(until=time.time() + hold.seconds)
 
 
-def put_off(memory: Memory, edit: Edit, change: Change, hold: Lease) -> None:
+def put_off(memory: Memory, edit: JournalEdit, change: RowChange, hold: Lease) -> None:
     edit.changes[change.outgoing.id] = require_hold(memory, edit, change, hold).but(until=None)
 
 
-def give_up(memory: Memory, edit: Edit, change: Change, hold: Lease, *, shelve: bool) -> None:
+def give_up(
+    memory: Memory, edit: JournalEdit, change: RowChange, hold: Lease, *, shelve: bool
+) -> None:
     kept = require_hold(memory, edit, change, hold)
     if shelve:
         edit.changes[change.outgoing.id] = kept.but(token=None, until=None, shelved=True)
@@ -68,7 +72,7 @@ def give_up(memory: Memory, edit: Edit, change: Change, hold: Lease, *, shelve: 
         edit.dropped.append(("changes", change.outgoing.id))
 
 
-def close(memory: Memory, edit: Edit, change: Change, hold: Lease, done: Done) -> None:
+def close(memory: Memory, edit: JournalEdit, change: RowChange, hold: Lease, done: Done) -> None:
     require_hold(memory, edit, change, hold)
     record, filed = change.record, done.filed
     edit.dropped += [("changes", change.outgoing.id), ("reviews", change.outgoing.id)]
@@ -96,7 +100,7 @@ def close(memory: Memory, edit: Edit, change: Change, hold: Lease, done: Done) -
         outbox.sync(memory, edit, record.issue, change.evidence, relabel=change.relabel)
 
 
-def _as_stored(change: Change, done: Done) -> dict[str, Any] | None:
+def _as_stored(change: RowChange, done: Done) -> dict[str, Any] | None:
     if not (change.packet and done.filed):
         return None
     body = None if is_whole(change.outgoing) else done.outgoing.body

@@ -13,14 +13,14 @@ from repacket_packets.plan import Plan
 from repacket_packets.task import Task
 
 
-class Entry(BaseModel):
+class JournalEntry(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
 
-class Leased(Entry):
+class Leased(JournalEntry):
     token: str | None = None
     until: float | None = None  # None once its holder is done
 
@@ -38,13 +38,13 @@ class Reviewed(Leased):
     plan: Plan | None = None  # None for a healthy task
 
 
-class Past(Entry):
+class Past(JournalEntry):
     record: Record
     token: str  # of the lease that committed it
     restored: int | None = None  # the task that an undo filed
 
 
-class Change(Leased):
+class RowChange(Leased):
     """A change to the fleet's rows that was begun, with all that it takes to finish it."""
 
     outgoing: Task  # is cancelled, unless it was already
@@ -78,7 +78,7 @@ class Waiting(Leased):
     set_aside: bool = False
 
 
-class Posted(Entry):
+class Posted(JournalEntry):
     issue: IssueRef
     comment_id: str | None = None
     labelled_for: str | None = None
@@ -86,7 +86,7 @@ class Posted(Entry):
     waiting: Waiting | None = None
 
 
-class QueueNames(Entry):
+class QueueNames(JournalEntry):
     names: Sequence[str]
     at: float  # when the broker was asked
 
@@ -95,14 +95,14 @@ class Memory(BaseModel):
     """Issues are keyed as OWNER/REPO#N, and records by their ids; reviews and changes by task."""
 
     reviews: dict[int, Reviewed] = Field(default_factory=dict)
-    changes: dict[int, Change] = Field(default_factory=dict)
+    changes: dict[int, RowChange] = Field(default_factory=dict)
     records: dict[int, Past] = Field(default_factory=dict)
     issues: dict[str, Posted] = Field(default_factory=dict)
     evidence: dict[str, dict[str, Evidence]] = Field(default_factory=dict)
     bookmarks: dict[str, Bookmark] = Field(default_factory=dict)
     queues: dict[str, QueueNames] = Field(default_factory=dict)  # one entry
 
-    def under_way(self) -> list[Change]:
+    def under_way(self) -> list[RowChange]:
         return [change for change in self.changes.values() if not change.shelved]
 
     def is_changing(self, task_id: int, key: str | None = None) -> bool:
@@ -116,7 +116,7 @@ class Memory(BaseModel):
         return [self.records[number] for number in sorted(self.records)]
 
 
-class Edit(Memory):
+class JournalEdit(Memory):
     """The entries to set, and as (table, key), those to drop."""
 
     dropped: list[tuple[str, int | str]] = Field(default_factory=list)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Sequence
 
 from repacket.queue.base import Delivery, LastReview, Lease, Receipt
-from repacket.queue.broker.memory import Edit, Memory, Posted, Waiting
+from repacket.queue.broker.memory import JournalEdit, Memory, Posted, Waiting
 from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
 
@@ -12,7 +12,12 @@ _HOUR = 3600
 
 
 def sync(
-    memory: Memory, edit: Edit, issue: IssueRef, evidence: Sequence[Evidence], *, relabel: bool
+    memory: Memory,
+    edit: JournalEdit,
+    issue: IssueRef,
+    evidence: Sequence[Evidence],
+    *,
+    relabel: bool,
 ) -> None:
     key = str(issue)
     kept = edit.evidence.get(key) or memory.evidence.get(key, {})
@@ -31,7 +36,7 @@ def sync(
 
 
 def claim(
-    memory: Memory, edit: Edit, lease: Lease, limit: int, issues: Collection[IssueRef] | None
+    memory: Memory, edit: JournalEdit, lease: Lease, limit: int, issues: Collection[IssueRef] | None
 ) -> list[Delivery]:
     due = [
         (posted, posted.waiting)
@@ -64,7 +69,9 @@ def claim(
     return list(deliveries.values())
 
 
-def finish(memory: Memory, edit: Edit, lease: Lease, delivery: Delivery, receipt: Receipt) -> None:
+def finish(
+    memory: Memory, edit: JournalEdit, lease: Lease, delivery: Delivery, receipt: Receipt
+) -> None:
     key, now = str(delivery.issue), time.time()
     posted = memory.issues.get(key) or Posted(issue=delivery.issue)
     recent = [at for at in posted.writes if at > now - _HOUR]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from repacket.errors import Refused
-from repacket.queue.broker.memory import Change
+from repacket.queue.broker.memory import RowChange
 from repacket.queue.broker.rows import ENDED, Rows, column, is_whole
 from repacket.queue.broker.verbs import Overtaken, Verbs, carries, queue_of
 from repacket_packets.plan import RULINGS
@@ -33,7 +33,13 @@ class Steps:
     """Overtaken and Refused mean that we have not cancelled the outgoing task, nor doubled it."""
 
     def __init__(
-        self, rows: Rows, verbs: Verbs, change: Change, fence: Callable[[], None], *, durable: bool
+        self,
+        rows: Rows,
+        verbs: Verbs,
+        change: RowChange,
+        fence: Callable[[], None],
+        *,
+        durable: bool,
     ) -> None:
         self._rows = rows
         self._verbs = verbs

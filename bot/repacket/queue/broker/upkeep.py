@@ -6,7 +6,7 @@ from functools import partial
 
 from repacket.queue.broker import outbox
 from repacket.queue.broker.journal import Journal, Key
-from repacket.queue.broker.memory import Edit, Memory
+from repacket.queue.broker.memory import JournalEdit, Memory
 from repacket.queue.broker.rows import Rows
 from repacket_packets.plan import Plan
 
@@ -31,7 +31,7 @@ def withdraw_questions(journal: Journal, rows: Rows) -> None:
     missing = asked - {row.glance.id for row in rows.live_among(asked) if row.glance.reviewable}
     ended = [i for i in missing if not any(row.glance.reviewable for row in rows.live_among([i]))]
 
-    def write(memory: Memory, edit: Edit) -> None:
+    def write(memory: Memory, edit: JournalEdit) -> None:
         for task_id in ended:
             if (review := memory.reviews.get(task_id)) and not review.running:
                 edit.dropped.append(("reviews", task_id))
@@ -57,7 +57,7 @@ def renew(journal: Journal, rows: Rows) -> None:
 
 def _rewrite(
     memory: Memory,
-    edit: Edit,
+    edit: JournalEdit,
     keys: Collection[Key],
     live: Collection[int],
     numbers: Collection[int | None],
