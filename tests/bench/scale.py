@@ -9,8 +9,6 @@ import sys
 import time
 from contextlib import closing
 
-from packets.training.scope.corpus import judged_cases
-from repacket_packets.scope import judge_scope
 from tests.bench import workload
 from tests.support.cases import REPO
 from tests.support.github import GitHubDouble
@@ -51,13 +49,13 @@ def run(url, github, **settings):
 
 
 def growth(server, count):
-    """With GitHub's limits on writes in force, so most deliveries wait in the outbox."""
+    """With the hour's writes to GitHub used up, so the deliveries wait in the outbox."""
     url = new_database(server)
     with GitHubDouble() as github, closing(PostgresFleet(url)) as fleet:
         workload.fill_github(github, count)
         workload.fill_queue(fleet, workload.tasks(count))
         for name in ("first", "second"):
-            seconds, cpu, peak = run(url, github)
+            seconds, cpu, peak = run(url, github, REPACKET_WRITE_LIMITS__PER_HOUR="1")
             print(f"{count:>7} tasks, {name} run: {seconds:.1f} s, bot {cpu:.1f} s, {peak:.0f} MB")
         [repaired] = fleet.sql("select count(*) from agent.tasks where status = 'cancelled'")
         assert repaired["count"] == count // workload.DEFECTIVE_ONE_IN
@@ -72,32 +70,13 @@ def requests(server, count):
         assert len(github.writes) == 2 * repairs
         in_all = len(github.log)
         run(url, github)
-    each = len(github.log) / count
+        after_repairs = len(github.log)
+        github.age(REPO)
+        run(url, github)
     print(
-        f"GitHub requests at {count} tasks: {each:.3f} a healthy task, "
-        f"{(in_all - each * (count - repairs)) / repairs:.2f} a repair; "
-        f"{len(github.writes)} writes in a run with nothing new"
-    )
-
-
-def hard_criteria(server):
-    """The scope model's test cases as the healthy tasks' criteria, each used once."""
-    cases = judged_cases("test")
-    pools = {
-        kind: [criteria for criteria, label in cases if label == scope]
-        for kind, scope in (("small_fix", "implementation"), ("triage", "triage"))
-    }
-    count = 160
-    tasks = list(workload.tasks(count, lambda kind: pools[kind].pop()))
-    share = sum(judge_scope(one["payload"]["acceptance"]).scope == "unclear" for one, _ in tasks)
-    url = new_database(server)
-    with GitHubDouble() as github, closing(PostgresFleet(url)) as fleet:
-        workload.fill_github(github, count)
-        workload.fill_queue(fleet, tasks)
-        seconds, _, peak = run(url, github)
-    print(
-        f"hard criteria, {share / count:.0%} of them for the model: "
-        f"{count / seconds:.1f} tasks a second, {peak:.0f} MB"
+        f"GitHub requests at {count} tasks: {in_all} in a first run with {repairs} repairs, "
+        f"{after_repairs} in the run after it, {len(github.log)} and {len(github.writes)} writes "
+        "in a run with nothing new"
     )
 
 
@@ -117,7 +96,9 @@ def idle(server):
                 )
                 fleet.sql("vacuum analyze")
                 fleet.sql("checkpoint")
-            run(url, github)
+            run(url, github, REPACKET_WRITE_LIMITS__PER_HOUR="1")
+            with closing(PostgresFleet(url)) as fleet:
+                fleet.sql("update repacket.outbox set not_before = now() + '1 day'")
         rounds = [[run(url, github)[0] for url in urls.values()] for _ in range(7)]
     for finished, seconds in zip(urls, zip(*rounds, strict=True), strict=True):
         print(
@@ -133,7 +114,6 @@ def main():
         requests(server, options.sizes[0])
         for count in options.sizes:
             growth(server, count)
-        hard_criteria(server)
         idle(server)
 
 

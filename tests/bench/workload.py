@@ -16,8 +16,8 @@ _PARTS = ("importer", "scheduler", "mailer", "search index", "billing job", "upl
 _FAULTS = ("an empty file", "a null title", "a slow disk", "a closed socket", "a leap day")
 
 
-def tasks(count, criteria=None):
-    """(packet, is defective) for each task. `criteria(kind)` may word the healthy ones."""
+def tasks(count):
+    """(packet, is defective) for each task."""
     chance = random.Random(1)
     for number in range(1, count + 1):
         part, fault = f"{chance.choice(_PARTS)} {number}", chance.choice(_FAULTS)
@@ -30,7 +30,7 @@ def tasks(count, criteria=None):
             continue
         kind = chance.choice(("small_fix", "triage"))
         plain = fix if kind == "small_fix" else look
-        yield packet(kind, number, acceptance=criteria(kind) if criteria else plain), False
+        yield packet(kind, number, acceptance=plain), False
 
 
 def fill_queue(fleet, workload):
