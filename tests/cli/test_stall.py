@@ -1,4 +1,7 @@
 import json
+import select
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -6,7 +9,13 @@ from click.testing import CliRunner
 from repacket.cli import main
 from tests.evidence.sessions.opencode_store import Store
 from tests.evidence.sessions.script import ABORT, ANSWER, HANG, LATER, PROMPT, SECRET, SOON, run
-from tests.evidence.sessions.transcripts import UUID, write_pi
+from tests.evidence.sessions.transcripts import (
+    UUID,
+    claude_lines,
+    codex_lines,
+    write_lines,
+    write_pi,
+)
 
 KEYS = {"store", "session", "format", "tool_calls", "stalled", "patterns", "recovered", "findings"}
 
@@ -41,7 +50,9 @@ def test_the_terminal_shows_the_finding_a_timeline_and_the_control_group(store):
 
     assert "doom_loop (stalled): 4 bash calls in a row" in shown
     assert "!!!!]" in shown
-    assert "1 of 2 sessions stalled. Burnt while stalled: 4,120 tokens (0.04 USD)." in shown
+    assert (
+        "1 of 2 sessions stalled, 1 healthy. Burnt while stalled: 4,120 tokens (0.04 USD)." in shown
+    )
     assert "acme/big 1 1 100.0% 0 4,120 acme/small 1 0 0.0% 0 0" in shown
 
 
@@ -85,3 +96,74 @@ def test_saved_output_is_a_store_too(store, tmp_path):
     again = stall(tmp_path / "saved.jsonl", "--json")
 
     assert (again.exit_code, again.stdout) == (1, first.stdout)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "GEMINI_CLI_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
+    return tmp_path
+
+
+LOOP = [PROMPT, *[run("make")] * 4]
+
+
+def test_with_no_store_the_usual_places_are_read_and_the_stalled_come_first(home, monkeypatch):
+    (home / ".local/share/opencode").mkdir(parents=True)
+    Store(home / ".local/share/opencode/opencode.db").add([PROMPT, ANSWER], "ses_fine")
+    write_lines(home / ".claude/projects/app/a.jsonl", claude_lines([PROMPT, ANSWER], "fine"))
+    write_lines(home / ".claude/projects/app/b.jsonl", [{"type": "summary"}])
+    (home / ".claude/projects/app/a.meta.json").write_text("{")
+    monkeypatch.setenv("CODEX_HOME", str(home / "moved"))
+    rollout = codex_lines(LOOP, "looping", cwd="/src/shop")
+    write_lines(home / "moved/sessions/2026/09/21/rollout-1.jsonl", rollout)
+
+    shown = stall("--now", LATER)
+
+    assert (shown.exit_code, shown.stderr) == (1, "")
+    assert shown.stdout.startswith("looping  codex in shop, 4 tool calls, last active 2 d ago: st")
+    assert "fine" not in shown.stdout
+    assert "1 of 3 sessions stalled, 2 healthy." in shown.stdout
+    assert [line["project"] for line in lines(stall("--json"))] == ["shop", None, None]
+
+
+def test_with_no_store_anywhere_the_places_are_named(home):
+    result = stall()
+
+    assert result.exit_code == 2
+    assert ".codex" in result.stderr
+
+
+def test_the_command_gets_each_stall_and_its_failure_is_told(store, tmp_path):
+    result = stall(store, "--json", "--on-stall", f"cat >> {tmp_path / 'got'}; exit 3")
+
+    assert json.loads((tmp_path / "got").read_text()) == lines(result)[0] | {"event": "stalled"}
+    assert (result.exit_code, "ses_loop exited with 3" in result.stderr) == (1, True)
+
+
+def test_watch_prints_each_change_and_runs_the_command_until_it_is_stopped(home):
+    path, got = write_lines(home / ".claude/projects/app/a.jsonl", claude_lines(LOOP)), home / "got"
+    command = [sys.executable, "-m", "repacket", "stall", "--watch", "--json", "--now", str(SOON)]
+    command += ["--on-stall", f"cat >> {got}; echo stopped"]
+
+    with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0) as watch:
+
+        def next_line():
+            assert select.select([watch.stdout], [], [], 30)[0]
+            return json.loads(watch.stdout.readline())
+
+        try:
+            first = next_line()
+            write_lines(path, claude_lines([*LOOP, ANSWER]))
+            second = next_line()
+        finally:
+            watch.terminate()
+        rest = watch.stdout.read()
+
+    assert [(line["event"], line["state"]) for line in (first, second)] == [
+        ("stalled", "stalled"),
+        ("recovered", "recovered"),
+    ]
+    assert (json.loads(got.read_text()), rest, watch.returncode) == (first, b"", 0)

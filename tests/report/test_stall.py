@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from repacket.evidence.sessions.pasted import pasted_reports
 from repacket.report.stall import store_evidence
 from tests.evidence.sessions.opencode_store import NO_MESSAGE, WORK, Store
 from tests.evidence.sessions.script import ABORT, ANSWER, PROMPT, SECRET, START, fail, reports
@@ -101,3 +104,19 @@ def test_the_comment_stays_small_however_much_is_stalled(store):
     assert len(found.markdown) < 8000
     assert "doom_loop" in found.markdown
     assert "more sessions, not shown" in found.markdown
+
+
+def test_no_word_that_a_reporter_wrote_reaches_the_packet(store):
+    store.add([PROMPT, *[fail("make")] * 9], "ses_CANARY", model="CANARY")
+    store.add(LOOP, "ses_CANARY_child", "ses_CANARY", start=START + 1)
+    store.add(LOOP, "ses_3b91c07d2ffe", start=START + 2)
+    text = "\n".join(each.model_dump_json() for each in reports(store))
+    pasted = pasted_reports(re.sub("bash|prt|acme|opencode.db", "CANARY", text))
+
+    for named in (["ses_CANARY"], ["ses_CANARY_absent", "ses_3b91c07d2ffe"], []):
+        found = store_evidence(pasted, source="reporter", named=named)
+
+        assert "CANARY" not in " ".join((found.summary, *found.lines))
+        assert "Session ses_3b91c07d2ffe (opencode): stalled" in " ".join(found.lines)
+        assert "9 failed tool calls in a row." in " ".join(found.lines)
+        assert "`CANARY`" in found.markdown

@@ -5,8 +5,8 @@ from typing import Literal
 
 from repacket.evidence.sessions.family import one_each
 from repacket.evidence.sessions.figures import Figures
-from repacket.evidence.sessions.names import safe_id
-from repacket.evidence.sessions.reports import EARLIEST, SessionReport
+from repacket.evidence.sessions.findings import EARLIEST, is_random_id, safe_id
+from repacket.evidence.sessions.reports import SessionReport
 from repacket.report import stall_words as words
 from repacket.report.text import quote
 from repacket_packets.context import Evidence
@@ -28,7 +28,11 @@ def store_evidence(
     source: Literal["store", "reporter"],
     named: Collection[str] = (),
 ) -> Evidence | None:
-    """What the reports show. `named` are the session ids that the issue gave."""
+    """What the reports show. `named` are the session ids that the issue gave.
+
+    The lines and the summary go into the next agent's prompt. Of what a reporter wrote they hold
+    only numbers, times, and ids that have no room for words.
+    """
     if not reports:
         return None
     latest = one_each(sorted(reports, key=lambda report: report.last_at or EARLIEST))
@@ -58,7 +62,8 @@ def store_evidence(
         return said
 
     several = len(latest) > 1
-    lines = [*preface(str), *(line for r in notable[:_MOST_SESSIONS] for line in _lines(r))]
+    told = _bare_lines if source == "reporter" else _lines
+    lines = [*preface(_wordless), *(line for r in notable[:_MOST_SESSIONS] for line in told(r))]
     if several or not notable:
         lines.append(" ".join(words.totals(figures)))
     return Evidence(
@@ -74,7 +79,8 @@ def _summary(
 ) -> str:
     own = [report for report in notable if report.session in ids]
     if len(own) == 1:
-        said = f"Session {own[0].session}: {words.state(own[0])}"
+        id = _wordless(own[0].session) if source == "reporter" else own[0].session
+        said = f"Session {id}: {words.state(own[0])}"
     elif ids and not own:
         said = "The sessions that the issue names are absent from the records read"
     else:
@@ -93,6 +99,17 @@ def _lines(report: SessionReport) -> Iterator[str]:
     for finding in report.findings[:_MOST_FINDINGS]:
         heading = f"{report.session} {finding.pattern} ({finding.state}): {words.what(finding)}."
         yield " ".join((heading, *words.facts(finding)))
+
+
+def _bare_lines(report: SessionReport) -> Iterator[str]:
+    yield f"Session {_wordless(report.session)} ({report.format}): {words.state(report)}."
+    for finding in report.findings[:_MOST_FINDINGS]:
+        where = ", in a child session" if finding.child else ""
+        yield f"{finding.pattern} ({finding.state}{where}): {words.bare_facts(finding)}"
+
+
+def _wordless(id: str) -> str:
+    return id if is_random_id(id) else "[id not shown]"
 
 
 def _markdown(preface: list[str], notable: list[SessionReport], figures: Figures | None) -> str:

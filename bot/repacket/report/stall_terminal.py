@@ -1,18 +1,39 @@
 """What `repacket stall` prints for a person. A report's fields cannot hold control characters."""
 
+from collections.abc import Iterable
+from datetime import datetime
+from typing import TYPE_CHECKING
+
 import click
 
 from repacket.evidence.sessions.figures import Figures
+from repacket.evidence.sessions.findings import EARLIEST
 from repacket.evidence.sessions.reports import SessionReport
 from repacket.report import stall_words as words
 
+if TYPE_CHECKING:
+    from rich.table import Table
+
 _COLOURS = {"stalled": "red", "recovered": "yellow", "healthy": "green"}
+_ORDER = ("stalled", "working", "recovered", "unknown", "healthy")
 
 
-def session_lines(report: SessionReport) -> list[str]:
+def stalled_first(reports: Iterable[SessionReport]) -> list[SessionReport]:
+    """And in each state, the latest first."""
+    latest = sorted(reports, key=lambda report: report.last_at or EARLIEST, reverse=True)
+    return sorted(latest, key=lambda report: _ORDER.index(report.state))
+
+
+def heading(report: SessionReport, now: datetime) -> str:
     state = click.style(words.state(report), fg=_COLOURS.get(report.state))
+    where = f"{report.format} in {report.project}" if report.project else report.format
     calls = words.counted(report.tool_calls, "tool call")
-    lines = [f"{report.session}  {report.format}, {calls}: {state}"]
+    age = f", last active {_age(report.last_at, now)} ago" if report.last_at else ""
+    return f"{report.session}  {where}, {calls}{age}: {state}"
+
+
+def session_lines(report: SessionReport, now: datetime) -> list[str]:
+    lines = [heading(report, now)]
     for finding in report.findings:
         lines.append(f"  {finding.pattern} ({finding.state}): {words.what(finding)}")
         if finding.state != "recovered":
@@ -20,6 +41,29 @@ def session_lines(report: SessionReport) -> list[str]:
     if timeline := words.timeline(report):
         lines.append(f"  {timeline}")
     return lines
+
+
+def live_table(reports: list[SessionReport], now: datetime, most_rows: int) -> "Table":
+    from rich.table import Table
+
+    headings = ("session", "agent", "project", "state", "stalled for", "last active", "burnt")
+    caption = " ".join(words.totals(Figures.of(reports)))
+    table = Table(*headings, box=None, caption=caption, caption_justify="left", expand=True)
+    live = [report for report in reports if report.state in ("stalled", "working")]
+    for report in stalled_first(live)[:most_rows]:
+        table.add_row(
+            *(report.session, report.format, report.project or ""),
+            ", ".join(report.patterns) or "at work",
+            _age(report.stalled_since, now),
+            _age(report.last_at, now),
+            f"{report.burnt.tokens:,}" if report.stalled else "",
+            style=_COLOURS.get(report.state),
+        )
+    return table
+
+
+def _age(since: datetime | None, now: datetime) -> str:
+    return words.duration(max(0, (now - since).total_seconds() * 1000)) if since else ""
 
 
 def figure_lines(figures: Figures) -> list[str]:

@@ -4,32 +4,13 @@ from collections.abc import Callable
 from datetime import datetime
 
 from repacket.evidence.sessions.figures import Figures
-from repacket.evidence.sessions.reports import Finding, Pattern, RecordKind, Route, SessionReport
+from repacket.evidence.sessions.findings import RecordKind, Route, StallFinding
+from repacket.evidence.sessions.patterns import PATTERNS
+from repacket.evidence.sessions.reports import SessionReport
 
 Mark = Callable[[str], str]  # sets off an id or a name that came from a store
 
 LEGEND = "= activity   ~ recovered   ! stalled   . quiet"
-_WHAT: dict[Pattern, str] = {
-    "empty_completion_loop": "{count} empty replies in a row",
-    "doom_loop": "{count} {tools} calls in a row with the same arguments and no new result",
-    "alternating_loop": "{count} calls in a cycle of {cycle} ({tools}) with no new result",
-    "permission_deadlock": "{tools} denied {count} times in a row",
-    "retry_cascade": "{count} failed requests to the model in a row",
-    "empty_reasoning_loop": "{count} assistant turns with no tool call and no user message between",
-    "id_order_inversion": "{replies} to a prompt that was already answered",
-    "incomplete_stream": "a reply's stream broke off",
-    "output_length": "the turn ended on the output limit, with no error shown",
-    "overflow_loop": "{count} compactions with no progress between",
-    "orphan_ask": "a question or permission request ({tools}) has no answer",
-    "no_terminal_event": "the turn is still open, and nothing has happened since",
-}
-_WHAT_OF_KIND: dict[tuple[Pattern, RecordKind], str] = {
-    ("empty_completion_loop", "route_attempt"): "{count} attempts in a row recorded as success "
-    "with no {missing}",
-    ("overflow_loop", "route_attempt"): "{count} context overflows with no productive attempt "
-    "between",
-    ("retry_cascade", "tool_call"): "{count} failed tool calls in a row ({tools})",
-}
 _RECORDS: dict[RecordKind, str] = {
     "route_attempt": "route_attempt row",
     "message": "message",
@@ -39,31 +20,37 @@ _RECORDS: dict[RecordKind, str] = {
 _SHORTEST_KEEP_ALIVE_MS = 60_000
 
 
-def what(finding: Finding, mark: Mark = str) -> str:
-    template = _WHAT_OF_KIND.get((finding.pattern, finding.record_kind), _WHAT[finding.pattern])
-    words = template.format(
-        count=f"{finding.count:,}",
-        replies=counted(finding.count, "more reply", "more replies"),
-        tools=", ".join(map(mark, finding.tools)),
-        cycle=finding.cycle,
-        missing="assistant message" if finding.no_message else "output",
+def what(finding: StallFinding, mark: Mark = str) -> str:
+    words = (
+        PATTERNS[finding.pattern]
+        .wording(finding)
+        .format(count=f"{finding.count:,}", tools=", ".join(map(mark, finding.tools)))
     )
     return f"in child session {mark(finding.child)}, {words}" if finding.child else words
 
 
-def facts(finding: Finding, mark: Mark = str) -> list[str]:
+def facts(finding: StallFinding, mark: Mark = str) -> list[str]:
     """What proves a finding, and what the store cannot tell, as whole sentences."""
     return [_when(finding), *_records(finding, mark), *_cost(finding, mark), *_notes(finding, mark)]
 
 
-def _when(finding: Finding) -> str:
+def bare_facts(finding: StallFinding) -> str:
+    """A finding in our own words and its numbers, with none of its ids or names."""
+    words = PATTERNS[finding.pattern].wording(finding).replace(" ({tools})", "")
+    said = [f"{words.format(count=f'{finding.count:,}', tools='tool')}.", _when(finding)]
+    if finding.spend.tokens:
+        said.append(f"Cost: {_spent(finding.spend.tokens, finding.spend.usd)}.")
+    return " ".join(said)
+
+
+def _when(finding: StallFinding) -> str:
     if finding.since == finding.until:
         return f"At {time(finding.since)}."
     gap = f", median gap {duration(finding.median_gap_ms)}" if finding.median_gap_ms else ""
     return f"From {time(finding.since)} to {time(finding.until)}{gap}."
 
 
-def _records(finding: Finding, mark: Mark) -> list[str]:
+def _records(finding: StallFinding, mark: Mark) -> list[str]:
     ids = list(map(mark, finding.record_ids))
     if finding.count > len(ids):
         ids.insert(len(ids) // 2, "…")
@@ -74,7 +61,7 @@ def _records(finding: Finding, mark: Mark) -> list[str]:
     return said
 
 
-def _cost(finding: Finding, mark: Mark) -> list[str]:
+def _cost(finding: StallFinding, mark: Mark) -> list[str]:
     route = f" on {mark(route_name(finding.route))}" if finding.route != Route() else ""
     if not finding.spend.tokens:
         return [f"No tokens recorded{route}."]
@@ -84,7 +71,7 @@ def _cost(finding: Finding, mark: Mark) -> list[str]:
     return [f"Cost: {_spent(finding.spend.tokens, finding.spend.usd)}{route}{each}."]
 
 
-def _notes(finding: Finding, mark: Mark) -> list[str]:
+def _notes(finding: StallFinding, mark: Mark) -> list[str]:
     notes = []
     if finding.no_message:
         notes.append(
@@ -121,14 +108,13 @@ def _notes(finding: Finding, mark: Mark) -> list[str]:
 
 
 def state(report: SessionReport) -> str:
-    if report.stalled:
-        since = min(finding.since for finding in report.findings if finding.state == "stalled")
+    if since := report.stalled_since:
         words = f"stalled since {time(since)}: {', '.join(report.patterns)}"
     else:
         words = {
             "recovered": f"recovered from {', '.join(report.recovered)}",
             "working": "still at work",
-            "unknown": "no records to judge by",
+            "unknown": "the store cannot tell how it ended",
         }.get(report.state, "no stall found")
     if report.damaged_records:
         words += f" ({counted(report.damaged_records, 'record')} could not be read)"
@@ -147,7 +133,8 @@ def totals(figures: Figures) -> list[str]:
     others = {
         "recovered": total.recovered,
         "at work": figures.working,
-        "with no records": figures.unknown,
+        "unknown": figures.unknown,
+        "healthy": figures.healthy,
     }
     rest = "".join(f", {count:,} {label}" for label, count in others.items() if count)
     said = [f"{total.stalled:,} of {counted(total.sessions, 'session')} stalled{rest}."]

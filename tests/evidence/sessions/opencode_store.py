@@ -69,8 +69,9 @@ def messages(steps, session="ses_1", start=START, model="big"):
 
     for _, at, step in timed(steps, start):
         text = [{"type": "text", "text": step.text}] if step.text else []
-        if step.kind == "prompt":
-            prompt = add(at, {"role": "user"}, text)
+        if step.kind in ("prompt", "nudge"):
+            nudge = {"synthetic": True} if step.kind == "nudge" else {}
+            prompt = add(at, {"role": "user"}, [part | nudge for part in text])
         elif step.kind == "compaction":
             prompt = add(at, {"role": "user"}, [{"type": "compaction", "auto": True}])
             reply(at + 1, [{"type": "text", "text": SECRET}], finish="stop", summary=True)
@@ -99,7 +100,7 @@ def tool_part(run, at):
         if run.outcome == "denied":
             state |= {"status": "error", "error": DENIAL}
         else:
-            output = f"{run.output} {SECRET}"
+            output = run.printed or "(no output)"
             metadata = {"exit": int(run.outcome == "failed"), "output": output[:1000]}
             state |= {"status": "completed", "output": output, "metadata": metadata}
     tool = "question" if run.outcome == "question" else "bash"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 
 from repacket.evidence.sessions.examine import examine
 from repacket.evidence.sessions.thresholds import Thresholds
@@ -31,14 +32,19 @@ class Run:
     output: str = "same"
     outcome: str = "ok"
 
+    @property
+    def printed(self):
+        return self.output and f"{self.output} {SECRET}"
+
 
 @dataclass(frozen=True)
 class Step:
-    kind: str  # prompt, reply, compaction or abort
+    kind: str  # prompt, nudge, reply, compaction or abort
     text: str = ""
     thinks: bool = False
     runs: tuple = field(default=())
     finish: str = "stop"  # stop, continues, length, cut or error
+    pause: int = 0  # milliseconds before it, beyond the usual
 
 
 def run(command, output="same", outcome="ok"):
@@ -59,6 +65,7 @@ def deny(command):
 
 PROMPT = Step("prompt", f"Fix it, {SECRET}.")
 CONTINUE = Step("prompt", "Continue.")
+NUDGE = Step("nudge", "The tests are not green.")
 ANSWER = Step("reply", f"Done, {SECRET}.")
 EMPTY = Step("reply")
 THINK = Step("reply", thinks=True, finish="continues")
@@ -72,7 +79,8 @@ QUESTION = run("which?", outcome="question")
 
 
 def timed(steps, start=START):
-    return [(number, start + number * STEP, step) for number, step in enumerate(steps)]
+    pauses = accumulate(step.pause for step in steps)
+    return [(n, start + n * STEP + next(pauses), step) for n, step in enumerate(steps)]
 
 
 def reports(store, now=LATER, thresholds=None, **filters):

@@ -48,7 +48,7 @@ def write_v2(folder, steps, thread="thread:1"):
                 requests.append(own | request)
             if each.outcome != "question":
                 status = {"ok": "completed", "open": "running"}.get(each.outcome, "failed")
-                fields = {"input": each.command, "output": f"{each.output} {SECRET}"}
+                fields = {"input": each.command, "output": each.printed}
                 items.append(item(thread, len(items), at, "command_execution", status, **fields))
         if step.kind == "abort" or (step.kind == "reply" and step.finish != "continues"):
             status = "failed" if step.finish == "error" else "completed"
@@ -78,7 +78,7 @@ def write_v1(folder, steps, thread="thread:1"):
                 approval = {"request_id": f"r{number}", "status": "resolved", "decision": "decline"}
                 approvals.append(own | approval)
             elif each.outcome != "open":
-                ran = {"command": each.command, "aggregatedOutput": f"{each.output} {SECRET}"}
+                ran = {"command": each.command, "aggregatedOutput": each.printed}
                 ran["exitCode"] = int(each.outcome == "failed")
                 payload = {"itemType": "command_execution", "data": {"item": ran}}
                 found += [("tool.started", {}), ("tool.completed", payload)]

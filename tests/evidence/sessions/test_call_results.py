@@ -5,7 +5,7 @@ import json
 import pytest
 
 from repacket.evidence.sessions.events import Usage
-from repacket.evidence.sessions.readers.calls import error_outcome, start_call
+from repacket.evidence.sessions.formats.calls import error_outcome, start_call
 from tests.evidence.sessions.opencode_store import Store, messages
 from tests.evidence.sessions.script import (
     ABORT,

@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pytest
@@ -11,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repacket.errors import BadInput
-from repacket.evidence.sessions.examine import examine
+from repacket.evidence.sessions.examine import OwnFault, examine
+from repacket.evidence.sessions.patterns import PATTERNS
 from repacket.evidence.sessions.thresholds import Thresholds
 from tests.evidence.sessions.opencode_store import Store, messages, write_database, write_export
 from tests.evidence.sessions.script import (
@@ -29,6 +31,7 @@ from tests.evidence.sessions.transcripts import (
     UUID,
     claude_lines,
     codex_lines,
+    gemini_lines,
     pi_lines,
     write_claude,
     write_codex,
@@ -250,7 +253,9 @@ def _places(value):
             yield from _places(value[key])
 
 
-@pytest.mark.parametrize("lines", [claude_lines, codex_lines, pi_lines, lambda s: [messages(s)]])
+@pytest.mark.parametrize(
+    "lines", [claude_lines, codex_lines, pi_lines, gemini_lines, lambda s: [messages(s)]]
+)
 @given(data=st.data())
 def test_a_field_of_the_wrong_type_never_crashes_a_reader(tmp_path_factory, lines, data):
     records = lines(LOOP)
@@ -266,3 +271,46 @@ def test_a_field_of_the_wrong_type_never_crashes_a_reader(tmp_path_factory, line
 
     assert outcome
     assert "hunter2" not in "".join(outcome)
+
+
+@pytest.mark.parametrize("write", [write_database, write_claude])
+def test_a_fault_of_our_own_is_not_told_as_a_bad_store(tmp_path, monkeypatch, write):
+    broken = replace(PATTERNS["doom_loop"], detect=lambda progress: progress.evnets)
+    monkeypatch.setitem(PATTERNS, "doom_loop", broken)
+
+    with pytest.raises(OwnFault, match=r"fault in repacket itself \(AttributeError\), not in the"):
+        reports(write(tmp_path, LOOP))
+
+
+def test_an_agent_s_ordinary_files_are_passed_over_in_silence(tmp_path, caplog):
+    home = tmp_path / ".claude"
+    write_claude(home / "projects" / "app", LOOP)
+    (home / "projects" / "app" / "agent-1.meta.json").write_text("{}")
+    (home / "settings.json").write_text("{ // cut")
+
+    assert (report(home).stalled, report(home / "projects").stalled) == (True, True)
+    assert not caplog.text
+
+
+def test_a_key_that_stands_where_a_name_should_never_comes_out(tmp_path):
+    key = "ghp_" + "a1B2c3D4e5F6" * 3
+    lines = claude_lines(LOOP, key, tag=key, cwd=f"/work/{key}")
+    path = write_lines(tmp_path / f"{key}.jsonl", lines)
+    path.write_text(path.read_text().replace("Bash", key).replace('"big"', f'"acme/{key}"'))
+    found = report(path)
+    saved = found.model_dump_json().replace("unnamed", key)
+    (tmp_path / "saved.json").write_text(saved)
+
+    assert found.stalled
+    assert key in saved
+    assert key not in found.model_dump_json() + report(tmp_path / "saved.json").model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("folder", "project"),
+    [("/home/ann/café app/", "café app"), ("C:\\src\\shop", "shop"), ("/Users/ann", None)],
+)
+def test_a_project_is_its_folder_s_own_name_unless_that_is_a_home(tmp_path, folder, project):
+    path = write_lines(tmp_path / "a.jsonl", codex_lines(LOOP, cwd=folder))
+
+    assert report(path).project == project

@@ -1,7 +1,7 @@
 import pytest
 
-from repacket.evidence.sessions.detectors.ordering import skew_ms
 from repacket.evidence.sessions.events import Prompt
+from repacket.evidence.sessions.patterns.id_order_inversion import skew_ms
 from tests.evidence.sessions.opencode_store import Store, message_id, messages
 from tests.evidence.sessions.script import ANSWER, PROMPT, START, STEP, report, run
 

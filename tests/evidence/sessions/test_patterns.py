@@ -36,11 +36,13 @@ WRITERS = {
     "claude": transcripts.write_claude,
     "codex": transcripts.write_codex,
     "pi": transcripts.write_pi,
+    "gemini": transcripts.write_gemini,
     "t3-v2": t3_store.write_v2,
     "t3-v1": t3_store.write_v1,
 }
 OPENCODE = [name for name in WRITERS if name.startswith("opencode")]
 ALL = list(WRITERS)
+COMPACTING = [name for name in WRITERS if name != "gemini"]
 NOT_T3 = [name for name in WRITERS if not name.startswith("t3")]
 
 SAME, OTHER, SLEEP = run("make test"), run("cat a.py"), run("sleep 5")
@@ -48,6 +50,7 @@ FAILS = [fail(f"cat {n}.py") for n in range(5)]
 DENIALS = [deny(f"git push {n}") for n in range(3)]
 FIVE = [run(f"cat {n}.py") for n in range(5)]
 LONG = "x" * 5000
+FAILED = ("retry_cascade", "provider_failure")
 MUTE = Step("reply", thinks=True)
 
 # pattern: (the steps after the prompt, the formats that record it)
@@ -56,7 +59,22 @@ STALLS = {
     "doom_loop, though the script's name says sleep": ([run("./sleepy.sh")] * 4, ALL),
     "doom_loop, though the timings differ": (
         [run("make", f"ok in 0.{n}s") for n in range(4)],
-        OPENCODE,
+        ALL,
+    ),
+    "doom_loop, though each result has a new id": (
+        [
+            run("post", f"sent as om_{n}f3a9c1d20b7e5a4, 7c9e6679-7425-40de-944b-e07fc1f90ae{n}")
+            for n in range(4)
+        ],
+        ALL,
+    ),
+    "doom_loop, though each result has the time": (
+        [run("check", f"log\n2026-09-21T14:1{n}:20.{n}Z not ready, pid 41{n}") for n in range(4)],
+        ALL,
+    ),
+    "doom_loop, of a search that finds nothing": (
+        [Step("reply", runs=(Run("grep x a", "", "failed"),), finish="continues")] * 4,
+        ALL,
     ),
     "alternating_loop": ([SAME, OTHER] * 3, ALL),
     "alternating_loop, of five calls": (FIVE * 3 + FIVE[:2], ALL),
@@ -66,7 +84,7 @@ STALLS = {
     "empty_completion_loop": ([EMPTY, CONTINUE, EMPTY, CONTINUE, EMPTY, CONTINUE], ALL[:-1]),
     "empty_completion_loop, of thought alone": ([MUTE, CONTINUE] * 3, NOT_T3),
     "empty_reasoning_loop": ([OTHER, *[THINK] * 6], NOT_T3),
-    "overflow_loop": ([OTHER, COMPACTION] * 3, ALL),
+    "overflow_loop": ([OTHER, COMPACTION] * 3, COMPACTING),
     "output_length": ([TOO_LONG, CONTINUE], [*OPENCODE, "claude", "pi"]),
     "incomplete_stream": ([CUT, CONTINUE], [*OPENCODE, "t3-v2"]),
 }
@@ -80,6 +98,8 @@ HEALTHY = {
     "the same call for each of four prompts": [SAME, ANSWER, PROMPT] * 4,
     "a cycle run twice": [SAME, OTHER] * 2,
     "edits between runs of one test": [s for n in range(6) for s in (run(f"edit {n}"), SAME)],
+    "a count that goes up beside a time": [run("status", f"14:1{n}:20 {n} done") for n in range(6)],
+    "a long number that goes up": [run("du", f"{40_000_000 + n} bytes") for n in range(6)],
     "two denials": DENIALS[:2],
     "four failures, a success and four more": [*FAILS[:4], OTHER, *FAILS[:4]],
     "two empty replies": [EMPTY, CONTINUE, EMPTY, CONTINUE],
@@ -109,7 +129,7 @@ def test_a_session_that_got_out_has_recovered(tmp_path, name, form):
     assert found.burnt.tokens == 0
 
 
-@pytest.mark.parametrize("form", ALL)
+@pytest.mark.parametrize("form", COMPACTING)
 @pytest.mark.parametrize("name", ["doom_loop", "alternating_loop", "overflow_loop"])
 def test_turning_down_a_loop_s_next_call_does_not_clear_it(tmp_path, name, form):
     found = report(WRITERS[form](tmp_path, [PROMPT, *STALLS[name][0], deny("make test"), ABORT]))
@@ -198,7 +218,7 @@ def test_only_a_turn_s_first_or_last_calls_make_a_replay(tmp_path, again, replay
 
 
 @pytest.mark.parametrize("form", NOT_T3)
-@pytest.mark.parametrize(("tries", "patterns"), [(4, ()), (5, ("retry_cascade",))])
+@pytest.mark.parametrize(("tries", "patterns"), [(4, FAILED[1:]), (5, FAILED)])
 def test_requests_that_fail_prompt_after_prompt_are_a_cascade(tmp_path, form, tries, patterns):
     steps = [PROMPT, ANSWER, *[CONTINUE, ERROR] * tries]
 
@@ -211,9 +231,7 @@ def test_thought_that_goes_on_with_no_prompt_is_not_an_empty_reply(tmp_path, for
 
 
 def test_retries_that_never_get_through_are_a_cascade(tmp_path):
-    assert report(transcripts.write_pi(tmp_path, [PROMPT, *[ERROR] * 5])).patterns == (
-        "retry_cascade",
-    )
+    assert report(transcripts.write_pi(tmp_path, [PROMPT, *[ERROR] * 5])).patterns == FAILED
     assert report(transcripts.write_pi(tmp_path, [PROMPT, *[ERROR] * 5, ANSWER])).state == "healthy"
 
 

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from repacket.evidence.sessions.readers.calls import error_outcome
-from repacket.evidence.sessions.readers.waits import command_purpose
+from repacket.evidence.sessions.formats.calls import command_purpose, error_outcome
 from tests.evidence.sessions import t3_store
 from tests.evidence.sessions.opencode_store import Store, messages
 from tests.evidence.sessions.script import (
@@ -129,8 +128,9 @@ def test_half_a_surrogate_pair_is_read(judged):
     assert (found.patterns, found.damaged_records) == (("doom_loop",), 0)
 
 
-def test_claude_proves_nothing_by_lacking_a_turn_s_end(judged):
-    assert judged(claude_lines([PROMPT, ANSWER, PROMPT, run("ls")])).state == "healthy"
+def test_claude_that_marks_no_turns_is_stalled_after_a_result_and_unknown_after_a_prompt(judged):
+    assert judged(claude_lines([PROMPT, ANSWER, PROMPT, run("ls")])).stalled
+    assert judged(claude_lines([PROMPT, ANSWER, PROMPT])).state == "unknown"
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,8 @@ def test_claude_lines_written_twice_or_out_of_order_change_nothing(judged):
 
     found = judged([*lines, result, call, *lines])
 
-    assert (found.state, found.tool_calls) == ("healthy", 3)
+    assert (found.patterns, found.tool_calls) == (("no_terminal_event",), 3)
+    assert not found.findings[0].open_call
 
 
 def test_claude_s_non_zero_exits_count_though_it_marks_no_error(judged):
@@ -193,7 +194,7 @@ def test_a_stray_line_of_an_earlier_claude_session_does_not_stand_for_it(tmp_pat
 def test_codex_proves_nothing_by_lacking_a_turn_s_end_unless_it_marks_turns(judged):
     steps = [PROMPT, run("ls")]
 
-    assert judged(codex_lines(steps, turns=False)).state == "healthy"
+    assert judged(codex_lines(steps, turns=False)).state == "unknown"
     assert judged(codex_lines(steps)).patterns == ("no_terminal_event",)
 
 

@@ -1,8 +1,8 @@
-"""Writes the JSONL of Claude Code, Codex and Pi."""
+"""Writes the JSONL of Claude Code, Codex, Pi and Gemini CLI."""
 
 import json
 
-from tests.evidence.sessions.script import SECRET, iso, timed
+from tests.evidence.sessions.script import EMPTY, SECRET, START, iso, timed
 
 UUID = "019d4a7e-31bc-7f02-9e55-6ab0c8d21f97"
 
@@ -29,6 +29,8 @@ def claude_lines(steps, session=UUID, tag="u", start=None, **extra):
     for number, at, step in timed(steps, *filter(None, [start])):
         if step.kind in ("prompt", "abort"):
             add(at, "user", message={"content": step.text or "[Request interrupted by user]"})
+        elif step.kind == "nudge":
+            add(at, "user", message={"content": f"Stop hook feedback: {step.text}"}, isMeta=True)
         elif step.kind == "compaction":
             add(at, "system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
             add(at, "user", message={"content": SECRET}, isCompactSummary=True)
@@ -45,11 +47,12 @@ def claude_lines(steps, session=UUID, tag="u", start=None, **extra):
                 usage = {"input_tokens": 100, "cache_read_input_tokens": 900}
                 usage["output_tokens"] = 30 if n == len(blocks) else 1
                 reason = "max_tokens" if step.finish == "length" else None
+                reason = "end_turn" if step == EMPTY else reason
                 message = {"id": f"{tag}m{number}", "model": "big", "stop_reason": reason}
                 add(at + n, "assistant", message=message | {"content": [block], "usage": usage})
             for n, run in _finished(step):
                 text = {
-                    "ok": f"{run.output} {SECRET}",
+                    "ok": run.printed,
                     "failed": f"Exit code 1\n{run.output}",
                     "denied": "The user doesn't want to proceed with this tool use.",
                 }[run.outcome]
@@ -63,62 +66,73 @@ def write_claude(folder, steps):
     return write_lines(folder / f"{UUID}.jsonl", [{"type": "summary"}, *claude_lines(steps)])
 
 
-def codex_lines(steps, session=UUID, turns=True, **meta):
-    lines, replies, turn_open = [], 0, False
+class _RolloutWriter:
+    def __init__(self, turns):
+        self.lines, self.replies, self.turn_open, self.turns = [], 0, False, turns
 
-    def add(at, kind, **payload):
-        lines.append({"timestamp": iso(at), "type": kind, "payload": payload})
+    def add(self, at, kind, **payload):
+        self.lines.append({"timestamp": iso(at), "type": kind, "payload": payload})
 
-    def turn_event(at, kind, **payload):
-        nonlocal turn_open
-        turn_open = kind == "task_started"
-        if turns:
-            add(at, "event_msg", type=kind, **payload)
+    def turn_event(self, at, kind, **payload):
+        self.turn_open = kind == "task_started"
+        if self.turns:
+            self.add(at, "event_msg", type=kind, **payload)
 
-    def message(at, role, text):
-        add(at, "response_item", type="message", role=role, content=[{"text": text}])
-        add(at, "event_msg", type=f"{'user' if role == 'user' else 'agent'}_message", message=text)
+    def message(self, at, role, text):
+        self.add(at, "response_item", type="message", role=role, content=[{"text": text}])
+        kind = "user_message" if role == "user" else "agent_message"
+        self.add(at, "event_msg", type=kind, message=text)
 
-    add(timed(steps)[0][1], "session_meta", id=session, model_provider="acme", **meta)
-    for number, at, step in timed(steps):
-        if step.kind == "prompt":
-            turn_event(at, "task_started")
-            message(at, "user", "<environment_context>/work</environment_context>")
-            add(at, "turn_context", model="big")
-            message(at, "user", step.text)
+    def step(self, number, at, step):
+        if step.kind in ("prompt", "nudge"):
+            self.turn_event(at, "task_started")
+            self.message(at, "user", "<environment_context>/work</environment_context>")
+            self.add(at, "turn_context", model="big")
+            goal = '<codex_internal_context source="goal">' * (step.kind == "nudge")
+            self.message(at, "user", goal + step.text)
         elif step.kind == "compaction":
-            add(at, "compacted", message=SECRET)
+            self.add(at, "compacted", message=SECRET)
         elif step.kind == "abort":
-            turn_event(at, "turn_aborted", reason="interrupted")
+            self.turn_event(at, "turn_aborted", reason="interrupted")
         elif step.finish == "error":
-            turn_event(at, "task_complete", error={"message": SECRET})
+            self.turn_event(at, "task_complete", error={"message": SECRET})
         else:
-            if not turn_open:
-                turn_event(at, "task_started")
-            if step.thinks:
-                add(at, "response_item", type="reasoning", summary=[])
-            if step.text:
-                message(at, "assistant", step.text)
-            for n, run in enumerate(step.runs):
-                name = "request_user_input" if run.outcome == "question" else "shell"
-                arguments = json.dumps({"command": ["bash", "-lc", run.command], "why": SECRET})
-                call = {"name": name, "arguments": arguments, "call_id": f"c{number}.{n}"}
-                add(at + n, "response_item", type="function_call", **call)
-            for n, run in _finished(step):
-                output = f"Chunk ID: {at:x}\nWall time: {number} seconds\n"
-                output += f"Process exited with code {int(run.outcome == 'failed')}\nOutput:\n"
-                output += f"{run.output} {SECRET}"
-                if run.outcome == "denied":
-                    output = "exec command rejected by user"
-                result = {"call_id": f"c{number}.{n}", "output": output}
-                add(at + 800, "response_item", type="function_call_output", **result)
-            replies += 1
-            total = {"input_tokens": 1000 * replies, "output_tokens": 30 * replies}
-            for _ in range(2):
-                add(at + 900, "event_msg", type="token_count", info={"total_token_usage": total})
-            if step.finish == "stop":
-                turn_event(at + 900, "task_complete")
-    return lines
+            self.reply(number, at, step)
+
+    def reply(self, number, at, step):
+        if not self.turn_open:
+            self.turn_event(at, "task_started")
+        if step.thinks:
+            self.add(at, "response_item", type="reasoning", summary=[])
+        if step.text:
+            self.message(at, "assistant", step.text)
+        for n, run in enumerate(step.runs):
+            name = "request_user_input" if run.outcome == "question" else "shell"
+            arguments = json.dumps({"command": ["bash", "-lc", run.command], "why": SECRET})
+            call = {"name": name, "arguments": arguments, "call_id": f"c{number}.{n}"}
+            self.add(at + n, "response_item", type="function_call", **call)
+        for n, run in _finished(step):
+            output = f"Chunk ID: {at:x}\nWall time: {number} seconds\n"
+            output += f"Process exited with code {int(run.outcome == 'failed')}\nOutput:\n"
+            output += run.printed
+            if run.outcome == "denied":
+                output = "exec command rejected by user"
+            result = {"call_id": f"c{number}.{n}", "output": output}
+            self.add(at + 800, "response_item", type="function_call_output", **result)
+        self.replies += 1
+        total = {"input_tokens": 1000 * self.replies, "output_tokens": 30 * self.replies}
+        for _ in range(2):
+            self.add(at + 900, "event_msg", type="token_count", info={"total_token_usage": total})
+        if step.finish == "stop":
+            self.turn_event(at + 900, "task_complete")
+
+
+def codex_lines(steps, session=UUID, turns=True, start=START, **meta):
+    writer = _RolloutWriter(turns)
+    writer.add(start, "session_meta", id=session, model_provider="acme", **meta)
+    for each in timed(steps, start):
+        writer.step(*each)
+    return writer.lines
 
 
 def write_codex(folder, steps):
@@ -138,8 +152,8 @@ def pi_lines(steps):
         content += [{"type": "text", "text": step.text}] * bool(step.text)
         if step.kind == "prompt":
             add(at, role="user", content=content)
-        elif step.kind == "compaction":
-            add(at, "compaction")
+        elif step.kind in ("compaction", "nudge"):
+            add(at, step.kind.replace("nudge", "custom_message"))
         else:
             for n, run in enumerate(step.runs):
                 name = "question" if run.outcome == "question" else "bash"
@@ -156,7 +170,7 @@ def pi_lines(steps):
                 usage={"input": 100, "cacheRead": 900, "output": 30, "cost": {"total": 0.01}},
             )
             for n, run in _finished(step):
-                text = "Blocked by user" if run.outcome == "denied" else f"{run.output} {SECRET}"
+                text = "Blocked by user" if run.outcome == "denied" else run.printed
                 result = {"toolCallId": f"c{number}.{n}", "isError": run.outcome != "ok"}
                 add(at + 800, role="toolResult", content=[{"type": "text", "text": text}], **result)
     return lines
@@ -164,3 +178,45 @@ def pi_lines(steps):
 
 def write_pi(folder, steps):
     return write_lines(folder / f"2026_{UUID}.jsonl", pi_lines(steps))
+
+
+def gemini_lines(steps, session=UUID):
+    lines = [{"sessionId": session, "projectHash": "0" * 64, "startTime": iso(START)}]
+    statuses = {"open": "scheduled", "question": "scheduled", "denied": "error"}
+
+    def add(number, at, kind, content, **fields):
+        message = {"id": f"m{number}", "timestamp": iso(at), "type": kind, "content": content}
+        lines.extend((message | fields, {"$set": {"lastUpdated": iso(at)}}))
+
+    def call(id, at, run):
+        code = "\nExit Code: 1" * (run.outcome == "failed")
+        response = {"output": f"Output: {run.printed or '(empty)'}{code}\nProcess Group PGID: {at}"}
+        if run.outcome == "denied":
+            response = {"error": "Tool execution denied by policy."}
+        return {
+            "id": id,
+            "name": "ask_user" if run.outcome == "question" else "run_shell_command",
+            "args": {"command": run.command, "description": f"{SECRET} {id}"},
+            "status": statuses.get(run.outcome, "success"),
+            "timestamp": iso(at + 800),
+            "result": [{"functionResponse": {"response": response}}],
+        }
+
+    for number, at, step in timed(steps):
+        if step.kind in ("prompt", "nudge"):
+            add(number, at, "user", [{"text": "System: " * (step.kind == "nudge") + step.text}])
+        elif step.kind == "abort":
+            add(number, at, "info", "Request cancelled.")
+        elif step.finish == "error":
+            add(number, at, "error", f"[API Error: {SECRET}]")
+        elif step.kind == "reply":
+            fields = {"model": "big", "tokens": {"input": 1000, "output": 30}}
+            fields["thoughts"] = [{"subject": SECRET}] * step.thinks
+            add(number, at, "gemini", step.text or ("" if step.runs else []), **fields)
+            if calls := [call(f"c{number}.{n}", at, run) for n, run in enumerate(step.runs)]:
+                add(number, at, "gemini", step.text, toolCalls=calls, **fields)
+    return lines
+
+
+def write_gemini(folder, steps):
+    return write_lines(folder / "session-2026.jsonl", gemini_lines(steps))

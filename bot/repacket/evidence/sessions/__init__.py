@@ -1,1 +1,1 @@
-"""Session stores: one reader a format, one event model, one detector a pattern."""
+"""Agents' session stores: formats become events, and patterns are found in their progress."""

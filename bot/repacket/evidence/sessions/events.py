@@ -1,14 +1,15 @@
-"""The event model that every reader fills. Times are epoch milliseconds; no text is kept."""
+"""The event model that every format fills. Times are epoch milliseconds; no text is kept."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal
 
-T = TypeVar("T")
+from msgspec import Struct
 
-Format = Literal["opencode", "claude", "codex", "pi", "t3"]
-
+# A `nudge` is the harness telling the model to go on: a Stop hook, a goal, the words after a
+# compaction. A `notice` brings news, such as a child's result or a slash command. `harness` is any
+# other prompt that no person wrote: a nudge if it comes at once, and else a schedule.
+PromptKind = Literal["person", "nudge", "notice", "harness"]
 # How a reply ended. `continues`: the agent means to take another step. `cut`: the stream stopped
 # with no reason given. `unrecorded`: the format does not say.
 Ending = Literal["open", "continues", "stop", "length", "cut", "error", "aborted", "unrecorded"]
@@ -17,70 +18,68 @@ Outcome = Literal["open", "ok", "failed", "denied", "aborted"]
 Purpose = Literal["work", "wait", "poll", "ask"]
 
 
-@dataclass(slots=True, eq=False)
-class Usage:
+class Usage(Struct, eq=False, gc=False):
     """One request to a model. A reply and its calls share one, so that it is counted once."""
 
     provider: str | None = None
     model: str | None = None
-    input: int = 0  # cached tokens included
-    output: int = 0  # reasoning included
+    input: float = 0  # cached tokens included
+    output: float = 0  # reasoning included
     cost: float | None = None
 
 
-@dataclass(slots=True)
-class Prompt:
+class Prompt(Struct, eq=False, gc=False):
     id: str
     at: int
-    by_person: bool = True
+    kind: PromptKind = "person"
 
 
-@dataclass(slots=True)
-class Reply:
+class Reply(Struct, eq=False, gc=False):
     id: str
     at: int
     ended: int
     usage: Usage
     ending: Ending
+    prompt: str | None = None  # set only where the agent orders messages by their ids
     said: bool = False
     thought: bool = False
     called: bool = False
+    promised_call: bool = False  # the provider said that it stopped in order to call a tool
+    repeats_itself: bool = False
     restarts: int = 0  # times that its stream broke and began again
-    prompt: str | None = None  # set only where the agent orders messages by their ids
 
     @property
     def is_answer(self) -> bool:
-        return self.said and not self.called and self.ending in ("stop", "unrecorded")
+        whole = self.ending in ("stop", "unrecorded") and not self.repeats_itself
+        return self.said and not self.called and whole
 
     @property
     def is_blank(self) -> bool:
         return not (self.said or self.thought or self.called)
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct, eq=False, gc=False):
     id: str
     at: int
     ended: int
     usage: Usage
     tool: str
-    request: int  # a hash of the tool and its whole arguments
+    request: int  # a hash of the tool and its arguments, less any label
     purpose: Purpose = "work"
-    outcome: Outcome = "open"
-    result: int = 0  # a hash of the output
     step: int = 0  # which of its reply's requests to the model made it, from 1; 0 if unrecorded
+    outcome: Outcome = "open"
+    result: int = 0  # a hash of the output, less ids and times
+    silent: bool = False  # it asked a running command for output, and there was none
 
 
-@dataclass(slots=True)
-class Compaction:
+class Compaction(Struct, eq=False, gc=False):
     id: str
     at: int
     usage: Usage
     manual: bool = False
 
 
-@dataclass(slots=True)
-class Attempt:
+class Attempt(Struct, eq=False, gc=False):
     """A row of `route_attempt`: one request to one provider and model."""
 
     id: str
@@ -90,7 +89,7 @@ class Attempt:
     outcome: str
     has_message: bool
     output_started: bool
-    output_tokens: int | None
+    output_tokens: float | None
     overflowed: bool
 
 
@@ -100,22 +99,16 @@ Event = Prompt | Reply | Call | Compaction
 @dataclass
 class Session:
     id: str
-    format: Format
+    format: str
     parent: str | None = None
+    folder: str | None = None  # where the agent worked
     events: list[Event] = field(default_factory=list)  # each reply is followed by its calls
     attempts: list[Attempt] = field(default_factory=list)
     turn_open: bool = False  # the store shows that the last turn has not ended
+    maybe_stopped: bool = False  # though a person's Esc would have left the same records
     last_at: int = 0  # of its latest record, if that is later than its events
     damaged: int = 0  # records that could not be read
     damaged_at: int = 0  # about when the last of them was written
-
-    @cached_property
-    def since_work(self) -> set[int]:
-        """The identities of the events that no work follows. A reply's own calls do not count."""
-        ids = since_last(self.events, is_way_out)
-        if type(last := self.events[-len(ids)]) is Call:
-            ids.update(id(e) for e in self.events if type(e) is Reply and e.usage is last.usage)
-        return ids
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,33 +123,11 @@ def ended(event: Event | Attempt) -> int:
     return event.at if isinstance(event, Prompt | Compaction) else event.ended
 
 
-def is_work(event: Event) -> bool:
-    """Whether the agent got something back from a tool, or answered."""
-    if type(event) is Call:
-        return event.outcome not in ("open", "aborted") and event.purpose != "wait"
-    return type(event) is Reply and event.is_answer
-
-
-def is_way_out(event: Event) -> bool:
-    """A denial is none: turning down its next call is how a person stops a loop."""
-    return is_work(event) and not (type(event) is Call and event.outcome == "denied")
-
-
-def since_last(items: Sequence[T], counts: Callable[[T], bool]) -> set[int]:
-    """The identities of the last item that counts and of all after it."""
-    ids = set()
-    for item in reversed(items):
-        ids.add(id(item))
-        if counts(item):
-            break
-    return ids
-
-
-def awaits_reply(events: list[Event]) -> bool:
+def awaits_reply(events: Sequence[Event]) -> bool:
     """Whether the last turn is unfinished, in a format that gives each reply's ending."""
     for event in reversed(events):
         if isinstance(event, Prompt):
-            if event.by_person:
+            if event.kind == "person":
                 return True
         elif isinstance(event, Call):
             if event.outcome in ("denied", "aborted"):
@@ -169,7 +140,7 @@ def awaits_reply(events: list[Event]) -> bool:
     return False
 
 
-def open_calls(events: list[Event]) -> list[Call]:
+def open_calls(events: Sequence[Event]) -> list[Call]:
     """The calls of the last step that have no result. Earlier ones were given up."""
     calls: list[Call] = []
     for event in reversed(events):

@@ -2,32 +2,48 @@
 
 import logging
 import re
+import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from os.path import expanduser  # unlike Path's, it does not raise on an unknown user
 from pathlib import Path
 
-from repacket.errors import BadInput
+from repacket.errors import BadInput, RepacketError
 from repacket.evidence.sessions.events import Session, Wanted
-from repacket.evidence.sessions.family import one_each, with_children
-from repacket.evidence.sessions.judge import judge
-from repacket.evidence.sessions.names import safe_id
-from repacket.evidence.sessions.readers import files, folder
-from repacket.evidence.sessions.readers.records import MISSHAPEN, NotAStore, explained, millis
+from repacket.evidence.sessions.family import Member, in_families
+from repacket.evidence.sessions.files import TextStore, is_database, mentions
+from repacket.evidence.sessions.findings import millis, safe_id
+from repacket.evidence.sessions.formats import FORMATS
+from repacket.evidence.sessions.formats.base import Family
+from repacket.evidence.sessions.formats.records import Misshapen, NotAStore
+from repacket.evidence.sessions.formats.sqlite import open_database
+from repacket.evidence.sessions.places import DATABASE_SUFFIXES, Folder, is_ordinary
 from repacket.evidence.sessions.reports import SessionReport
 from repacket.evidence.sessions.thresholds import Thresholds
+from repacket_packets.text.redact import redact
 
 __all__ = ["SessionReport", "examine"]
 
 log = logging.getLogger(__name__)
 
-_URL = re.compile(r"(https?://)(?:[^/]*@)?([^?#]*)", re.IGNORECASE)
+URL = re.compile(r"(https?://)(?:[^/]*@)?([^?#]*)", re.IGNORECASE)
 _MOST_FILES_NAMED = 10
 
 
+class NoSessions(NotAStore):
+    """The database is an agent's, and empty."""
+
+
+class OwnFault(RepacketError):
+    """Repacket failed while it read or judged a store that may well be sound."""
+
+    exit_code = 2
+
+
 def examine(
-    store: str,
+    store: str | Folder,
     *,
     sessions: Collection[str] = (),
     window: tuple[datetime, datetime] | None = None,
@@ -37,24 +53,32 @@ def examine(
     """Report on the `sessions` named, or else on those active in `window`, or else on all.
 
     `store` is a file, a folder or an opencode server's URL. What cannot be read raises BadInput,
-    but only after all that can be read was yielded: keep the reports that came before it.
+    or OwnFault, but only after all that can be read was yielded: keep the reports that came.
     """
     since = millis(window[0]) if window and not sessions else 0
-    reading = _Reading(Wanted(frozenset(sessions), since), thresholds, millis(now))
+    scan = Scan(Wanted(frozenset(sessions), since), thresholds, millis(now))
     named = set(map(safe_id, sessions))
-    for report in reading.store(store):
-        if not (report.session in named if named else _is_active(report, window)):
-            continue
-        if report.damaged_records and report.state == "unknown":
-            cause = f"too little of session {report.session} can be read: unknown schema, or damage"
-            reading.failures.append(f"{report.store}: {cause}")
-        else:
-            yield report
-    if reading.passed_over:
-        names = ", ".join(_first_few([repr(name) for name in reading.passed_over]))
-        log.warning("%s: passed over what holds no session: %s", store, names)
-    if reading.failures:
-        raise BadInput("\n".join(_first_few(reading.failures)))
+    for family in scan.store(store):
+        for member in in_families(family, thresholds, scan.now):
+            report = member.report
+            if not (report.session in named if named else _is_active(report, window)):
+                continue
+            if member.unreadable and not report.stalled:
+                cause = "can be read: unknown schema, or damage"
+                scan.fail(report.store, f"too little of session {report.session} {cause}")
+            else:
+                yield report
+    if scan.passed_over:
+        names = ", ".join(_first_few([repr(name) for name in scan.passed_over]))
+        log.warning("%s", redact(f"{store}: passed over what holds no session: {names}"))
+    if scan.failures:
+        raise (OwnFault if scan.own_fault else BadInput)("\n".join(_first_few(scan.failures)))
+
+
+def store_path(store: str) -> Path:
+    if not store.strip():
+        raise BadInput("a store's path is empty")
+    return Path(expanduser(store))  # noqa: PTH111
 
 
 def _first_few(files: list[str]) -> list[str]:
@@ -72,108 +96,143 @@ def _is_active(report: SessionReport, window: tuple[datetime, datetime] | None) 
 
 
 @dataclass
-class _Reading:
+class Scan:
+    """One reading of stores. It gives their sessions in batches, each of whole families."""
+
     wanted: Wanted
     thresholds: Thresholds
     now: int
     failures: list[str] = field(default_factory=list)
+    own_fault: bool = False
     passed_over: list[str] = field(default_factory=list)
     stores: int = 0  # that were recognised and read to their end
 
-    def store(self, store: str) -> Iterator[SessionReport]:
-        if url := _URL.match(store):
-            from repacket.evidence.sessions.readers import (
-                opencode_server,  # httpx is slow to import
-            )
+    def store(self, store: str | Folder) -> Iterator[list[Member]]:
+        if isinstance(store, Folder):
+            yield from self._folder(store)
+        elif url := URL.match(store):
+            from repacket.evidence.sessions.formats import (
+                opencode_server,
+            )  # httpx is slow to import
 
-            with self._guard(url[1] + url[2]):  # without any password
+            with self.guard(url[1] + url[2]):  # without any password
                 for family in opencode_server.read(store, self.wanted):
-                    yield from self._folded(self._judged(family, "opencode-server"))
-            return
-        with self._guard(store):
-            path = Path(store).expanduser()
-            if not store.strip():
-                raise BadInput("a store's path is empty")
-            if path.is_dir():
-                yield from self._folder(path)
-            elif not path.is_file() and path.exists():
-                raise BadInput("not a regular file; save it to one first")
-            elif files.is_database(path):
-                yield from self._database(path)
-            else:
-                yield from self._folded(self._judged(files.read_text(path), path.name))
+                    yield self.judged(family, "opencode-server")
+        else:
+            with self.guard(store):
+                yield from self._path(store_path(store))
 
-    def _database(self, path: Path) -> Iterator[SessionReport]:
+    def _path(self, path: Path) -> Iterator[list[Member]]:
+        if path.is_dir():
+            yield from self._folder(Folder(path))
+        elif path.is_file() and is_database(path):
+            yield from self.database(path)
+        else:
+            yield self.judged(TextStore(path).read(), path.name)
+
+    def database(self, path: Path) -> Iterator[list[Member]]:
         empty = True
-        for family in files.read_database(path, self.wanted):
-            empty = False
+        for family in _families(path, self.wanted):
+            empty, members = False, []
             try:
-                yield from self._folded(self._judged(family, path.name))
-            except MISSHAPEN as error:  # one odd session must not hide the rest
-                self._fail(path, f"unknown schema in one session ({type(error).__name__})")
+                members = self.judged(family, path.name)
+            except Misshapen:  # one odd session must not hide the rest
+                self.fail(path, "unknown schema in one session")
+            yield members
         if empty and not (self.wanted.sessions or self.wanted.since):
-            raise NotAStore("the database holds no sessions, which is no evidence either way")
+            raise NoSessions("the database holds no sessions, which is no evidence either way")
 
-    def _folder(self, root: Path) -> Iterator[SessionReport]:
+    def _folder(self, folder: Folder) -> Iterator[list[Member]]:
         texts: list[Path] = []
-        for path in folder.candidates(root, lambda e: self._fail(e.filename, e.strerror)):
-            if not path.name.lower().endswith(folder.DATABASE_SUFFIXES):
+        for path in folder.files(lambda error: self.fail(error.filename, error.strerror)):
+            if not path.name.lower().endswith(DATABASE_SUFFIXES):
                 texts.append(path)
                 continue
-            with self._guard(path, in_folder=True):
-                yield from self._database(path)
+            with self.guard(path, folder):
+                yield from self.database(path)
         # A child's file stands apart from its parent's, so all are read before any is reported.
-        reports = self._named(texts) if self.wanted.sessions else self._texts(texts)
-        yield from self._folded(reports)
-        if not (self.stores or self.failures or (texts and self.wanted.sessions)):
+        yield self._named(texts, folder) if self.wanted.sessions else self._texts(texts, folder)
+        if not (folder.stores or self.stores or self.failures or (texts and self.wanted.sessions)):
             raise BadInput("no session store in this folder")
 
-    def _named(self, paths: list[Path]) -> list[SessionReport]:
-        reports: list[SessionReport] = []
+    def _named(self, paths: list[Path], folder: Folder) -> list[Member]:
+        members: list[Member] = []
         unread, asked = dict.fromkeys(paths), set(self.wanted.sessions)
         ids, anywhere = set(asked), False
         while ids:
-            chosen = [path for path in unread if folder.mentions(path, ids, anywhere=anywhere)]
+            chosen = [path for path in unread if mentions(path, ids, anywhere=anywhere)]
             for path in chosen:
                 del unread[path]
-            reports += self._texts(chosen)
+            members += self._texts(chosen, folder)
+            reports = [member.report for member in members]
             ids = {report.session for report in reports if report.parent in asked} - asked
             asked |= ids
             if not ids and not anywhere:
                 ids, anywhere = asked - {report.session for report in reports}, True
-        return reports
+        return members
 
-    def _texts(self, paths: list[Path]) -> list[SessionReport]:
-        reports: list[SessionReport] = []
+    def _texts(self, paths: list[Path], folder: Folder) -> list[Member]:
+        members: list[Member] = []
         for path in paths:
-            with self._guard(path, in_folder=True):
-                if path.is_fifo():
-                    raise NotAStore("not a regular file")
-                reports += self._judged(files.read_text(path), path.name)
-        return reports
+            with self.guard(path, folder):
+                members += self.judged(TextStore(path).read(), path.name)
+        return members
 
-    def _judged(self, found: Iterable[Session | SessionReport], name: str) -> list[SessionReport]:
-        return [
-            judge(each, name, self.thresholds, self.now) if isinstance(each, Session) else each
-            for each in found
-        ]
-
-    def _folded(self, reports: list[SessionReport]) -> list[SessionReport]:
-        return with_children(one_each(reports), self.thresholds, self.now)
+    def judged(self, found: Iterable[Session | SessionReport], name: str) -> list[Member]:
+        return [Member.of(each, name, self.thresholds, self.now) for each in found]
 
     @contextmanager
-    def _guard(self, where: object, *, in_folder: bool = False) -> Iterator[None]:
+    def guard(self, where: Path | str, folder: Folder | None = None) -> Iterator[None]:
+        """Note what goes wrong, and whose fault it is. No message quotes the store."""
         try:
-            with explained():
+            with _explained():
                 yield
             self.stores += 1
-        except NotAStore as error:
-            if in_folder:
-                self.passed_over.append(Path(str(where)).name)
-            else:
-                self._fail(where, error)
         except BadInput as error:
-            self._fail(where, error)
+            if not folder:
+                self.fail(where, error)
+            elif not is_ordinary(Path(where)):
+                if not isinstance(error, NotAStore):
+                    self.fail(where, error)
+                elif not folder.stores:
+                    self.passed_over.append(Path(where).name)
+        except Exception as error:  # one store must not hide the rest, even if the fault is ours
+            log.debug("A fault while reading a store", exc_info=True)
+            self.own_fault = True
+            cause = f"a fault in repacket itself ({type(error).__name__}), not in the store"
+            self.fail(where, f"not judged because of {cause}; please report it")
 
-    def _fail(self, where: object, cause: object) -> None:
+    def fail(self, where: object, cause: object) -> None:
         self.failures.append(f"{where}: {cause}")
+
+
+def _families(path: Path, wanted: Wanted) -> Iterator[Family]:
+    """Each must be used up before the next is taken."""
+    with open_database(path) as database:
+        for each in FORMATS.values():
+            if each.read_database and (found := each.read_database(database, wanted)):
+                yield from found
+                return
+    titles = " or ".join(each.title for each in FORMATS.values() if each.read_database)
+    raise NotAStore(f"unknown schema: a SQLite database with no tables of {titles}")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(error.strerror or str(error)) from None
+    except MemoryError:
+        raise BadInput("there is not enough memory to read it") from None
+    except Misshapen:
+        raise BadInput("unknown schema: a record is not of the shape expected") from None
+    except sqlite3.ProgrammingError:
+        raise
+    except sqlite3.Error as error:
+        words = str(error).partition(" with text ")[0]
+        if "locked" in words:
+            raise BadInput("the database is locked by another program; try again") from None
+        if "no such" in words:
+            raise BadInput(f"unknown schema ({words})") from None
+        raise BadInput(f"the database cannot be read ({words})") from None

@@ -1,69 +1,129 @@
-"""What a session's children show of it. Pure."""
+"""What parents and their child sessions show of each other. Pure."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from repacket.evidence.sessions.findings import moment
-from repacket.evidence.sessions.judge import verdict
-from repacket.evidence.sessions.reports import EARLIEST, Finding, SessionReport
+from repacket.evidence.sessions.events import Session
+from repacket.evidence.sessions.findings import EARLIEST, StallFinding, millis, moment
+from repacket.evidence.sessions.judge import is_mostly_damaged, judge
+from repacket.evidence.sessions.progress import MINUTE, QUIET_MINUTES, Children, Progress
+from repacket.evidence.sessions.reports import SessionReport, State, verdict
 from repacket.evidence.sessions.thresholds import Thresholds
+
+_SILENCE = "no_terminal_event"
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A session as judged alone, with the little that its family may yet need of it."""
+
+    report: SessionReport
+    turn_open: bool = False
+    unreadable: bool = False
+    stopped: bool = False  # by a person, at its end
+    waiting: Session | None = None  # kept if it ends in a wait, which its children bear on
+
+    @classmethod
+    def of(
+        cls, found: Session | SessionReport, store: str, limits: Thresholds, now: int
+    ) -> "Member":
+        if isinstance(found, SessionReport):
+            return cls(found)
+        progress = Progress(found, limits, now)
+        return cls(
+            judge(progress, store),
+            turn_open=found.turn_open,
+            unreadable=is_mostly_damaged(progress),
+            stopped=any(reply.ending == "aborted" for reply in progress.replies[-1:]),
+            waiting=found if progress.last_wait else None,
+        )
 
 
 def one_each(reports: Iterable[SessionReport]) -> dict[str, SessionReport]:
     """Of two reports on one session, the one that reaches further: files may repeat each other."""
-    by_id: dict[str, SessionReport] = {}
-    for report in reports:
-        known = by_id.setdefault(report.session, report)
-        by_id[report.session] = max(report, known, key=lambda each: each.last_at or EARLIEST)
+    return {id: each.report for id, each in _furthest(map(Member, reports)).items()}
+
+
+def _furthest(members: Iterable[Member]) -> dict[str, Member]:
+    by_id: dict[str, Member] = {}
+    for member in members:
+        known = by_id.setdefault(member.report.session, member)
+        if known is not member and _last_at(member) >= _last_at(known):
+            by_id[member.report.session] = member
     return by_id
 
 
-def with_children(
-    reports: dict[str, SessionReport], limits: Thresholds, now: int
-) -> list[SessionReport]:
-    """Each report, with the stalls of its descendants."""
-    reports = dict(reports)
+def _last_at(member: Member) -> datetime:
+    return member.report.last_at or EARLIEST
+
+
+def in_families(members: Iterable[Member], limits: Thresholds, now: int) -> list[Member]:
+    """One of each session, with the stalls of its descendants."""
+    by_id = _furthest(members)
     children: dict[str | None, list[str]] = {}
-    for id, report in reports.items():
-        children.setdefault(report.parent if report.parent in reports else None, []).append(id)
+    for id, member in by_id.items():
+        parent = member.report.parent
+        children.setdefault(parent if parent in by_id else None, []).append(id)
     downwards = children.pop(None, [])
     for id in downwards:
-        downwards.extend(children.get(id, ()))
+        for child in children.get(id, ()):
+            by_id[child] = _stopped_with(by_id[id], by_id[child])
+            downwards.append(child)
     for id in reversed(downwards):
         if id in children:
-            recent = moment(max(0, now - round(limits.quiet_minutes * 60_000)))
-            reports[id] = _folded(reports[id], [reports[each] for each in children[id]], recent)
-    return list(reports.values())
+            reports = [by_id[child].report for child in children[id]]
+            by_id[id] = replace(by_id[id], report=_folded(by_id[id], reports, limits, now))
+    return list(by_id.values())
+
+
+def _stopped_with(parent: Member, child: Member) -> Member:
+    """A person who stops a parent stops its children, which may record nothing of it."""
+    silent = child.report.patterns == (_SILENCE,)
+    if parent.stopped and silent:
+        quiet = _last_at(parent) - _last_at(child)
+        if abs(quiet.total_seconds()) < 60:
+            return replace(child, report=_without_silence(child.report, "healthy"), stopped=True)
+    return child
+
+
+def _without_silence(report: SessionReport, state: State) -> SessionReport:
+    findings = [finding for finding in report.findings if finding.pattern != _SILENCE]
+    return report.model_copy(update=verdict(findings, state))
 
 
 def _folded(
-    parent: SessionReport, children: list[SessionReport], recent: datetime
+    member: Member, children: list[SessionReport], limits: Thresholds, now: int
 ) -> SessionReport:
+    parent = member.report
     if any(finding.child for finding in parent.findings):
         return parent  # a saved report, folded when it was made
+    last_at = max(child.last_at or EARLIEST for child in children)
+    if member.waiting:
+        all_ended = all(child.state in ("healthy", "recovered") for child in children)
+        progress = Progress(member.waiting, limits, now, Children(millis(last_at), all_ended))
+        parent = judge(progress, parent.store)
     inherited = [
-        _inherited(finding, child, parent)
+        _inherited(finding, child, parent, waits=member.waiting is not None)
         for child in children
         for finding in child.findings
         if finding.state != "recovered"
     ]
-    busy = any(
-        child.state == "working" or (child.last_at or EARLIEST) > recent for child in children
-    )
+    recent = moment(max(0, now - round(getattr(limits, QUIET_MINUTES.name) * MINUTE)))
+    busy = last_at > recent or any(child.state == "working" for child in children)
     held_up = any(finding.state == "stalled" for finding in inherited)
-    findings, otherwise = list(parent.findings), parent.state
-    if "no_terminal_event" in parent.patterns and (busy or held_up):
-        # The parent is quiet because it waits for a child.
-        findings = [finding for finding in findings if finding.pattern != "no_terminal_event"]
-        otherwise = "working"
-    return parent.model_copy(update=verdict([*findings, *inherited], otherwise))
+    if _SILENCE in parent.patterns and (busy or held_up):
+        parent = _without_silence(parent, "working")  # it is quiet because it waits for a child
+    return parent.model_copy(update=verdict([*parent.findings, *inherited], parent.state))
 
 
-def _inherited(finding: Finding, child: SessionReport, parent: SessionReport) -> Finding:
+def _inherited(
+    finding: StallFinding, child: SessionReport, parent: SessionReport, *, waits: bool
+) -> StallFinding:
     """A child's stall is its parent's too, unless the parent got on without that child."""
     progress = parent.last_progress_at or EARLIEST
     # Of several children sent off together, one may come back after another has stalled.
-    waits = any(
+    waits = waits or any(
         own.open_call and own.since <= (child.first_at or EARLIEST) for own in parent.findings
     )
     state = "background" if progress > finding.since and not waits else finding.state

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from repacket.evidence.sessions.reports import Route, SessionReport
+from repacket.evidence.sessions.findings import Route
+from repacket.evidence.sessions.reports import SessionReport
 
 
 @dataclass(slots=True)
@@ -25,11 +26,17 @@ class Figures:
     total: Tally = field(default_factory=Tally)
     routes: dict[Route, Tally] = field(default_factory=dict)
     counted: set[str] = field(default_factory=set)  # two stores may hold one session
+    any_stalled: bool = False
     usd: float = 0
     working: int = 0
     unknown: int = 0
     inverted_pairs: int = 0
     orphan_continuations: int = 0
+
+    @property
+    def healthy(self) -> int:
+        others = self.total.stalled + self.total.recovered + self.working + self.unknown
+        return self.total.sessions - others
 
     @classmethod
     def of(cls, reports: Iterable[SessionReport]) -> "Figures":
@@ -39,6 +46,7 @@ class Figures:
         return figures
 
     def add(self, report: SessionReport) -> None:
+        self.any_stalled |= report.stalled
         if report.session in self.counted:
             return
         self.counted.add(report.session)

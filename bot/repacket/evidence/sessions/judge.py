@@ -1,121 +1,204 @@
-"""The verdict on one session, from its events alone. Pure."""
+"""The verdict on one session, with the ids, times and cost that prove it. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, takewhile
+from statistics import median_low
 from typing import Any
 
-from repacket.evidence.sessions.detectors import DETECTORS
-from repacket.evidence.sessions.detectors.attempts import is_productive
-from repacket.evidence.sessions.detectors.episode import Episode
-from repacket.evidence.sessions.detectors.ordering import turns
-from repacket.evidence.sessions.detectors.waiting import is_at_work, last_activity, running_calls
-from repacket.evidence.sessions.events import Attempt, Call, Event, Reply, Session, ended
-from repacket.evidence.sessions.findings import finding, is_success, moment, spend, usages_of
-from repacket.evidence.sessions.names import safe_file_name, safe_id, safe_route
-from repacket.evidence.sessions.reports import (
-    MOST_FINDINGS,
+from repacket.evidence.sessions.events import Attempt, Call, Compaction, Event, Prompt, Usage, ended
+from repacket.evidence.sessions.findings import (
+    MOST_IDS,
     MOST_NAMES,
-    TIMELINE_CELLS,
-    Finding,
-    SessionReport,
+    RecordKind,
+    Route,
     Spend,
-    State,
+    StallFinding,
+    moment,
+    safe_file_name,
+    safe_id,
+    safe_name,
+    safe_project,
+    safe_route,
 )
-from repacket.evidence.sessions.thresholds import Thresholds
+from repacket.evidence.sessions.patterns import PATTERNS
+from repacket.evidence.sessions.patterns.base import Episode, StallPattern
+from repacket.evidence.sessions.patterns.id_order_inversion import turns
+from repacket.evidence.sessions.progress import Progress
+from repacket.evidence.sessions.reports import TIMELINE_CELLS, SessionReport, State, verdict
 
-_BY_ABSENCE = ("empty_completion_loop", "empty_reasoning_loop", "orphan_ask", "no_terminal_event")
+_Found = tuple[StallPattern, Episode]
+_KINDS: dict[type, RecordKind] = {
+    Attempt: "route_attempt",
+    Call: "tool_call",
+    Compaction: "compaction",
+}
 
 
-def judge(session: Session, store: str, limits: Thresholds, now: int) -> SessionReport:
-    at_work = is_at_work(session, limits, now)
-    episodes = _sifted(session, [e for d in DETECTORS for e in d(session, limits, now)], at_work)
-    records: list[Event | Attempt] = [*session.events, *session.attempts]
-    first = min((each[0].at for each in (session.events, session.attempts) if each), default=0)
-    last = max([last_activity(session), *(row.ended for row in session.attempts[-1:])])
-    used = [r.usage for r in records if type(r) is Reply or type(r) is Attempt]
-    routes = dict.fromkeys(safe_route(*pair) for pair in {(u.provider, u.model): 0 for u in used})
-    id_turns = turns(session)
-    quiet: State = "working" if at_work else "healthy"
-    if session.damaged >= max(len(records), 1) or not (used or at_work):
-        quiet = "unknown"
+def judge(progress: Progress, store: str) -> SessionReport:
+    session = progress.session
+    found = _sifted(progress, [(p, each) for p in PATTERNS.values() for each in p.detect(progress)])
+    episodes = [episode for _, episode in found]
+    starts = [each[0].at for each in (session.events, session.attempts) if each]
+    first = min(starts, default=0)
+    last = max([progress.last_activity, *(row.ended for row in session.attempts[-1:])])
+    id_turns = turns(progress)
+    findings = [_finding(progress, *each) for each in _longest(found)]
     return SessionReport(
         store=safe_file_name(store),
         session=safe_id(session.id),
         format=session.format,
+        project=safe_project(session.folder) if session.folder else None,
         parent=safe_id(session.parent) if session.parent else None,
-        tool_calls=sum(type(event) is Call for event in session.events),
-        first_at=moment(first) if records else None,
-        last_at=moment(last) if records else None,
-        last_progress_at=moment(at) if (at := _last_progress(session, limits)) else None,
-        routes=tuple(route for route in routes if route.provider or route.model)[:MOST_NAMES],
+        tool_calls=len(progress.calls),
+        first_at=moment(first) if starts else None,
+        last_at=moment(last) if starts else None,
+        last_progress_at=moment(at) if (at := _last_progress(progress)) else None,
+        routes=_routes(progress),
         burnt=_burnt(episodes),
         inverted_pairs=sum(turn.inverted for turn in id_turns),
         orphan_continuations=sum(len(turn.self_replies) for turn in id_turns),
         damaged_records=session.damaged,
-        timeline=_timeline(records, episodes, first, last) if episodes else "",
-        **verdict([finding(session, e, limits) for e in _kept(episodes)], quiet),
+        timeline=_timeline(progress, episodes, first, last) if episodes else "",
+        **verdict(findings, _state_without_a_stall(progress)),
     )
 
 
-def verdict(findings: Sequence[Finding], otherwise: State) -> dict[str, Any]:
-    """The fields of a report that follow from its findings."""
-    kept = sorted(findings, key=lambda each: each.state != "stalled")[:MOST_FINDINGS]
-    patterns = dict.fromkeys(each.pattern for each in kept if each.state == "stalled")
-    recovered = dict.fromkeys(
-        each.pattern for each in kept if each.state == "recovered" and each.pattern not in patterns
-    )
-    if recovered and otherwise == "healthy":
-        otherwise = "recovered"
-    return {
-        "state": "stalled" if patterns else otherwise,
-        "stalled": bool(patterns),
-        "patterns": tuple(patterns),
-        "recovered": tuple(recovered),
-        "findings": tuple(kept),
-    }
+def is_mostly_damaged(progress: Progress) -> bool:
+    session = progress.session
+    return session.damaged >= max(len(session.events) + len(session.attempts), 1)
 
 
-def _sifted(session: Session, episodes: list[Episode], at_work: bool) -> list[Episode]:
+def _state_without_a_stall(progress: Progress) -> State:
+    session = progress.session
+    if is_mostly_damaged(progress):
+        return "unknown"
+    if progress.at_work:
+        return "working"
+    unsure = session.turn_open or not (progress.replies or session.attempts)
+    return "unknown" if unsure else "healthy"
+
+
+def _sifted(progress: Progress, found: list[_Found]) -> list[_Found]:
     """Drop what only restates another episode, and what a running call may yet end."""
-    if not episodes:
-        return episodes
-    episodes = [each for each in episodes if not _may_be_damage(session, each)]
-    stalls = [episode for episode in episodes if not episode.recovered]
-    loops = [each for each in stalls if each.pattern not in ("orphan_ask", "no_terminal_event")]
-    tried = {call.request for each in loops for call in each.records if isinstance(call, Call)}
-    trying_anew = any(call.request not in tried for call in running_calls(session))
-    dropped: set[str] = set()
-    if trying_anew and at_work:
-        dropped.update(each.pattern for each in loops)
+    found = [each for each in found if not _may_be_damage(progress, *each)]
+    loops = [(p, episode) for p, episode in found if not (episode.recovered or p.is_silence)]
+    tried = {call.request for _, each in loops for call in each.records if isinstance(call, Call)}
+    trying_anew = any(
+        call.request not in tried and not progress.is_waiting(call)
+        for call in progress.running_calls
+    )
+    dropped = {name for pattern, _ in loops for name in pattern.explains}
+    if trying_anew and progress.at_work:
+        dropped.update(pattern.name for pattern, _ in loops)
     if loops and not trying_anew:
         dropped.add("no_terminal_event")
-    if any(each.pattern == "empty_completion_loop" for each in loops):
-        dropped.add("incomplete_stream")
-    return [each for each in episodes if each.recovered or each.pattern not in dropped]
+    return [(p, episode) for p, episode in found if episode.recovered or p.name not in dropped]
 
 
-def _may_be_damage(session: Session, episode: Episode) -> bool:
+def _may_be_damage(progress: Progress, pattern: StallPattern, episode: Episode) -> bool:
     """What a pattern misses (a call, a result, a turn's end) may be in an unreadable record."""
-    first = episode.records[0]
-    by_absence = episode.pattern in _BY_ABSENCE and not isinstance(first, Attempt)
+    session, first = progress.session, episode.records[0]
+    by_absence = (pattern.by_absence or "lost_call" in episode.facts) and type(first) is not Attempt
     return by_absence and session.damaged > 0 and first.at <= session.damaged_at
 
 
-def _kept(episodes: list[Episode]) -> list[Episode]:
+def _longest(found: list[_Found]) -> list[_Found]:
     """For each pattern, the longest episode that holds and the longest that ended."""
-    longest: dict[tuple[str, bool], Episode] = {}
-    for episode in episodes:
-        key = (episode.pattern, episode.recovered)
-        best = longest.setdefault(key, episode)
+    longest: dict[tuple[str, bool], _Found] = {}
+    for pattern, episode in found:
+        key = (pattern.name, episode.recovered)
+        _, best = longest.setdefault(key, (pattern, episode))
         same_source = type(best.records[0]) is type(episode.records[0])
         if same_source and len(episode.records) >= len(best.records):
-            longest[key] = episode
+            longest[key] = (pattern, episode)
     return list(longest.values())
 
 
-def _last_progress(session: Session, limits: Thresholds) -> int:
-    event = next(filter(is_success, reversed(session.events)), None)
-    row = next((row for row in reversed(session.attempts) if is_productive(row, limits)), None)
-    return max(ended(event) if event else 0, row.ended if row else 0)
+def _finding(progress: Progress, pattern: StallPattern, episode: Episode) -> StallFinding:
+    records = episode.records
+    usages = _usages(records)
+    half = MOST_IDS // 2
+    shown = records if len(records) <= MOST_IDS else [*records[:half], *records[-half:]]
+    tools = dict.fromkeys(safe_name(call.tool) for call in records if isinstance(call, Call))
+    return StallFinding(
+        pattern=pattern.name,
+        state="recovered" if episode.recovered else "stalled",
+        since=moment(records[0].at),
+        until=moment(records[-1].at),
+        count=len(records),
+        record_kind=_KINDS.get(type(records[0]), "message"),
+        record_ids=tuple(safe_id(record.id) for record in shown),
+        tools=tuple(tools)[:MOST_NAMES],
+        route=_route_in_use(progress, usages, records[-1].at),
+        spend=_spend(usages),
+        last_productive=_last_productive(progress, records[0]),
+        **{**_spacing(records), **_token_ranges(usages), **episode.facts},
+    )
+
+
+def _routes(progress: Progress) -> tuple[Route, ...]:
+    used = {(r.usage.provider, r.usage.model): 0 for r in progress.replies}
+    used |= {(r.usage.provider, r.usage.model): 0 for r in progress.session.attempts}
+    named = [pair for pair in used if pair[1]] or [pair for pair in used if pair[0]]
+    return tuple(dict.fromkeys(safe_route(*pair) for pair in named))[:MOST_NAMES]
+
+
+def _route_in_use(progress: Progress, usages: list[Usage], at: int) -> Route:
+    """A request that failed or never came back may name no model; the one before it does."""
+    before = [reply.usage for reply in progress.replies if reply.at <= at]
+    known = (usage for usage in reversed([*before, *usages]) if usage.model)
+    usage = next(known, Usage())
+    return safe_route(usage.provider, usage.model)
+
+
+def _usages(records: Iterable[Event | Attempt]) -> list[Usage]:
+    return list(dict.fromkeys(r.usage for r in records if not isinstance(r, Prompt)))
+
+
+def _count(tokens: float) -> int:
+    """Some releases of opencode store a negative count, where cached tokens were taken twice."""
+    return max(0, min(int(tokens), 10**15))
+
+
+def _spend(usages: Sequence[Usage]) -> Spend:
+    costs = [usage.cost for usage in usages if usage.cost is not None]
+    return Spend(
+        input_tokens=_count(sum(usage.input for usage in usages)),
+        output_tokens=_count(sum(usage.output for usage in usages)),
+        usd=max(0.0, min(round(sum(costs), 6), 1e9)) if costs else None,
+    )
+
+
+def _spacing(records: Sequence[Event | Attempt]) -> dict[str, Any]:
+    gaps = [abs(later.at - earlier.at) for earlier, later in pairwise(records)]
+    if len(gaps) < 2:
+        return {}
+    median = median_low(gaps)
+    near = sum(abs(gap - median) <= median / 5 for gap in gaps)
+    return {"median_gap_ms": median, "regular": near >= 0.8 * len(gaps)}
+
+
+def _token_ranges(usages: list[Usage]) -> dict[str, Any]:
+    if not (known := [usage for usage in usages if usage.input or usage.output]):
+        return {}
+    inputs, outputs = [_count(u.input) for u in known], [_count(u.output) for u in known]
+    return {"input_range": (min(inputs), max(inputs)), "output_range": (min(outputs), max(outputs))}
+
+
+def _last_productive(progress: Progress, first: Event | Attempt) -> str | None:
+    last: Event | Attempt | None
+    if isinstance(first, Attempt):
+        rows = list(takewhile(lambda row: row is not first, progress.session.attempts))
+        last = next(filter(progress.is_productive, reversed(rows)), None)
+    else:
+        last = progress.last_success(before=first)
+    return safe_id(last.id) if last else None
+
+
+def _last_progress(progress: Progress) -> int:
+    event = progress.last_success()
+    row = next(filter(progress.is_productive, reversed(progress.session.attempts)), None)
+    return max(event.ended if event else 0, row.ended if row else 0)
 
 
 def _burnt(episodes: list[Episode]) -> Spend:
@@ -123,21 +206,19 @@ def _burnt(episodes: list[Episode]) -> Spend:
     records = [record for e in episodes if not e.recovered for record in e.records]
     if not records:
         return Spend()
-    rows = spend(usages_of(record for record in records if isinstance(record, Attempt)))
-    messages = spend(usages_of(record for record in records if not isinstance(record, Attempt)))
+    rows = _spend(_usages(record for record in records if isinstance(record, Attempt)))
+    messages = _spend(_usages(record for record in records if not isinstance(record, Attempt)))
     return max(rows, messages, key=lambda each: each.tokens)
 
 
-def _timeline(
-    records: list[Event | Attempt], episodes: list[Episode], first: int, last: int
-) -> str:
+def _timeline(progress: Progress, episodes: list[Episode], first: int, last: int) -> str:
     cells = ["."] * TIMELINE_CELLS
 
     def cell(at: int) -> int:
         return max(0, min((at - first) * len(cells) // max(last - first, 1), len(cells) - 1))
 
-    for record in records:
-        cells[cell(record.at)] = "="
+    for at in {e.at for e in progress.events} | {row.at for row in progress.session.attempts}:
+        cells[cell(at)] = "="
     for episode in sorted(episodes, key=lambda each: not each.recovered):
         start = cell(episode.records[0].at)
         stop = cell(ended(episode.records[-1])) + 1 if episode.recovered else len(cells)

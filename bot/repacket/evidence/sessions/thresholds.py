@@ -1,20 +1,28 @@
-"""How much of a pattern makes a stall."""
+"""The settings under `thresholds`: those of the model of progress, and those of each pattern."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from repacket.evidence.sessions import progress
+from repacket.evidence.sessions.patterns import PATTERNS
 
 
-class Thresholds(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+def _field(threshold: progress.Threshold[Any]) -> Any:
+    if isinstance(threshold.default, float):
+        return float, Field(default=threshold.default, gt=0, le=10**9)
+    return int, Field(default=threshold.default, ge=threshold.least, le=threshold.most)
 
-    empty_completions: int = Field(default=3, ge=2)
-    empty_output_tokens: int = Field(default=8, ge=0)
-    identical_calls: int = Field(default=4, ge=2)
-    cycle_repeats: int = Field(default=3, ge=2)
-    longest_cycle: int = Field(default=5, ge=2, le=20)
-    denials: int = Field(default=3, ge=2)
-    failures: int = Field(default=5, ge=2)
-    idle_turns: int = Field(default=6, ge=2)
-    self_replies: int = Field(default=1, ge=1)
-    compactions: int = Field(default=3, ge=2)
-    unanswered_minutes: float = Field(default=30, gt=0)
-    quiet_minutes: float = Field(default=30, gt=0)
+
+_ALL = (*progress.THRESHOLDS, *(each for p in PATTERNS.values() for each in p.thresholds))
+
+if TYPE_CHECKING:
+
+    class Thresholds(BaseModel): ...
+
+else:
+    Thresholds = create_model(
+        "Thresholds",
+        __config__=ConfigDict(frozen=True, extra="forbid"),
+        **{threshold.name: _field(threshold) for threshold in _ALL},
+    )

@@ -1,0 +1,258 @@
+"""Turns a tool call into hashes, and tells what it was for and how it went."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import dropwhile, groupby
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Raw
+
+from repacket.evidence.sessions.events import Call, Outcome, Purpose, Usage
+from repacket.evidence.sessions.formats.records import Misshapen, text_of
+
+_PURPOSES: dict[str, Purpose] = {
+    **dict.fromkeys(("question", "AskUserQuestion", "ask_user", "request_permissions"), "ask"),
+    **dict.fromkeys(("request_user_input", "request_user_input_async"), "ask"),
+    **dict.fromkeys(("plan_exit", "ExitPlanMode", "exit_plan_mode"), "ask"),
+    **dict.fromkeys(("sleep", "Sleep", "ScheduleWakeup"), "wait"),
+    **dict.fromkeys(("TaskOutput", "AgentOutputTool"), "poll"),
+}
+_WAITING_TOOL = re.compile(r"(?:^|[_.-])(?:wait|await|sleep)(?:$|[_.-])", re.IGNORECASE)
+# In code mode a call is a script, which calls the tools.
+_SCRIPT_TOOLS = ("exec", "codemode")
+_WAITING_SCRIPT = re.compile(r"\b(?:write_stdin\(|setTimeout\(|wait\w{0,40}\(|sleep[ (] *[{\d])")
+_SCRIPTED_TOOL = re.compile(r"\btools\s?[.\[]\W?(\w+)")
+# Beside a command or a prompt, these only say what it is for, or how long to wait for it.
+_LABELS = frozenset(
+    ("description", "justification", "explanation", "title", "label", "reason", "summary")
+) | {"timeout", "timeout_ms", "yield_time_ms", "max_output_tokens"}
+# The agents' own words. A shell's "Permission denied" is a failure, not a denial.
+_DENIED = re.compile(
+    r"user (?:has )?(?:rejected|denied|declined|dismissed)|specified a rule which prevents"
+    r"|doesn't want to (?:proceed|take this action)|(?:rejected|denied|blocked) by (?:the )?user"
+    r"|permission (?:to use|for this)\b.{0,400}\b(?:has been|was) denied"
+    r"|^permission to use \S+ with command |^approval policy is |rejected due to unacceptable risk"
+    r"|requested permissions? to|requires? (?:explicit )?approval|execution was blocked"
+    r"|(?:rejected|blocked|denied) by (?:configuration|policy)|\bRejected\(|^blocked\b",
+    re.IGNORECASE | re.DOTALL,
+)
+_ABORTED = re.compile(
+    r"(?:tool execution|operation|command|request) (?:was )?(?:aborted|interrupted|cancelled)"
+    r"|aborted by user|interrupted by user|^aborted$|^cancelled$|sibling tool call errored"
+    r"|cancelled: parallel tool call|skipped due to queued user message",
+    re.IGNORECASE,
+)
+# These follow whatever the command had printed by then.
+_ABORTED_LATE = ("Command aborted", "[Request interrupted by user for tool use]")
+# What each agent writes for a command that printed nothing, or only counts of zero.
+_NO_OUTPUT = re.compile(
+    r"</?untrusted_context>|Output:|\((?:no output|empty|Bash completed with no output)\)"
+    r"|(?:Exit code:?|Command exited with code) 1\b|Process Group PGID: \d+|^(?:\S+:)?0$|\s+",
+    re.IGNORECASE | re.MULTILINE,
+)
+# What differs between two runs of a call though nothing has changed.
+_PASSING = re.compile(
+    r"\b(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"
+    r"|(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d:\d\d(?:[.,]\d+)?"
+    r"|\d+\.\d+ ?(?:ms|s|secs?|seconds)\b|\d+ ?ms\b|1\d{9}(?:\d{3}){0,3}(?:\.\d+)?\b"
+    r"|(?i:pg?id|(?:chunk|request|message|trace|session)[ _-]?id|wall_time_seconds|duration_?ms)"
+    r"\\?\"?[:= ] ?\\?\"?[\w.-]{1,64})"
+    r"|(?<![A-Za-z0-9])(?=[A-Za-z]{0,64}\d)"
+    r"(?:(?=\d{0,64}[a-f])[0-9a-f]{8,64}|(?=\d{0,64}[A-Za-z])[A-Za-z0-9]{16,64})(?![A-Za-z0-9])"
+)
+_REMEMBERED_OUTPUTS = 64
+
+_SHELLS = {"sh", "bash", "zsh", "dash", "pwsh", "powershell", "powershell.exe"}
+_KEYWORDS = {"do", "then", "else", "time", "command", "exec", "{"}
+_SILENT = {"echo", "printf", "true", "date", ":"}
+_WATCHERS = (["gh", "run", "watch"], ["kubectl", "wait"], ["docker", "wait"])
+_SEARCHES = {"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "pgrep", "which", "findstr"}
+_OPERATORS = ";&|()\n"
+_SCRIPTED_SLEEP = re.compile(r"\bsleep\(\s*(?!0\s*\))")
+_LONGEST_COMMAND = 2000  # more is a script or a file being written, and slow to split
+
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+class Ran(NamedTuple):
+    """A command or a tool that a script ran."""
+
+    arguments: Any
+    outcome: Outcome
+    output: str
+
+
+def start_call(id: str, at: int, usage: Usage, tool: str, arguments: Any) -> Call:
+    purpose = _tool_purpose(tool)
+    if type(arguments) is dict:
+        command = arguments.get("command") or arguments.get("cmd")
+        if purpose == "work":
+            purpose = command_purpose(command) if command else _action_purpose(tool, arguments)
+        if command or "prompt" in arguments or "code" in arguments:
+            arguments = {key: value for key, value in arguments.items() if key not in _LABELS}
+    if tool in _SCRIPT_TOOLS and _WAITING_SCRIPT.search(_script(arguments)):
+        purpose = "poll"
+    return Call(id, at, at, usage, tool, hash((tool, canonical(arguments))), purpose)
+
+
+def canonical(value: Any) -> bytes:
+    try:
+        return _canonical(value)
+    except (RecursionError, UnicodeError):
+        raise Misshapen from None
+
+
+@lru_cache(maxsize=256)
+def _tool_purpose(tool: str) -> Purpose:
+    return _PURPOSES.get(tool) or ("poll" if _WAITING_TOOL.search(tool) else "work")
+
+
+def _action_purpose(tool: str, arguments: dict[str, Any]) -> Purpose:
+    action = arguments.get("action")
+    waits = action == "wait" or (action == "poll" and arguments.get("timeout"))
+    # This is how Codex waits for a command that is still running.
+    return "poll" if waits or (tool == "write_stdin" and not arguments.get("chars")) else "work"
+
+
+def _script(arguments: Any) -> str:
+    code = arguments.get("code") if type(arguments) is dict else arguments
+    return code if type(code) is str else ""
+
+
+def script_outcome(call: Call, arguments: Any, ran: Sequence[Ran]) -> Outcome:
+    """A script has failed if all that it ran has. One that only ran commands is those commands."""
+    if set(_SCRIPTED_TOOL.findall(_script(arguments))) in ({"exec_command"}, {"bash"}):
+        call.request = hash(canonical([_command(each.arguments) for each in ran]))
+    outcomes = {
+        "ok"
+        if each.outcome == "failed" and _found_nothing(each.arguments, each.output)
+        else each[1]
+        for each in ran
+    }
+    order: tuple[Outcome, ...] = ("ok", "failed", "denied", "aborted")
+    return next((outcome for outcome in order if outcome in outcomes), "ok")
+
+
+def error_outcome(words: str) -> Outcome:
+    """What a tool's error means; most formats tell a denial only by its words."""
+    if words.rstrip().endswith(_ABORTED_LATE):
+        return "aborted"
+    if words.startswith("Exit code") or "Command exited with code" in words[-40:]:
+        return "failed"  # the words are the command's own
+    opening = words[:600].strip()
+    if _DENIED.search(opening):
+        return "denied"
+    return "aborted" if _ABORTED.search(opening) else "failed"
+
+
+class Results:
+    """Finishes one session's calls. Outputs that differ only in ids and times are one result."""
+
+    def __init__(self) -> None:
+        self._latest: dict[int, tuple[bytes | str, int]] = {}  # by request, the oldest first
+
+    def finish(
+        self, call: Call, arguments: Any, at: int, outcome: Outcome, output: Raw | str
+    ) -> None:
+        text = output if isinstance(output, str) else bytes(output)
+        if outcome == "failed" and len(text) < 400 and _found_nothing(arguments, _plain(text)):
+            outcome = "ok"
+        result, latest = hash(text), self._latest
+        if before := latest.pop(call.request, None):
+            if before[1] != result and _same_but_for_ids_and_times(before[0], text):
+                result = before[1]
+        elif len(latest) >= _REMEMBERED_OUTPUTS:
+            del latest[next(iter(latest))]
+        latest[call.request] = (text, result)
+        call.ended, call.outcome, call.result = at, outcome, result
+
+
+def _plain(output: bytes | str) -> str:
+    return text_of(Raw(output)) if isinstance(output, bytes) else output
+
+
+def _same_but_for_ids_and_times(one: bytes | str, other: bytes | str) -> bool:
+    if abs(len(one) - len(other)) > 20 + len(one) // 50:
+        return False
+    lines, others = _plain(one).split("\n"), _plain(other).split("\n")
+    return len(lines) == len(others) and all(
+        line == its or _PASSING.sub("", line) == _PASSING.sub("", its)
+        for line, its in zip(lines, others, strict=True)
+    )
+
+
+def _command(arguments: Any) -> Any:
+    return (arguments.get("command") or arguments.get("cmd")) if type(arguments) is dict else None
+
+
+def _found_nothing(arguments: Any, output: str) -> bool:
+    """A search says that it has no match by its exit code, as if it had failed."""
+    if len(output) > 400 or _NO_OUTPUT.sub("", output):
+        return False
+    commands = _commands(_line(_command(arguments)))
+    while commands and (script := _shell_script(commands[-1])):
+        commands = _commands(script)
+    words = commands[-1] if commands else [""]
+    runner = _program(words) in ("git", "xargs", "timeout")
+    return _program(words) in _SEARCHES or (runner and not _SEARCHES.isdisjoint(words[1:5]))
+
+
+def command_purpose(command: Any) -> Purpose:
+    """`sleep 5` is a wait and `sleep 5; make` a poll; `./sleepy.sh` and `grep sleep` are work."""
+    line = command if type(command) is str else _line(command)
+    if not ("leep" in line or "wait" in line or "watch" in line):
+        return "work"
+    purposes = {_purpose(words) for words in _commands(line)} - {None}
+    if purposes <= {"work"}:
+        return "work"
+    return "wait" if purposes == {"wait"} else "poll"
+
+
+def _line(command: Any) -> str:
+    if type(command) is list:
+        return shlex.join(word for word in command if type(word) is str)
+    return command if type(command) is str else ""
+
+
+def _commands(line: str) -> list[list[str]]:
+    line = line[:_LONGEST_COMMAND].partition("<<")[0].replace(">&", ">")
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=_OPERATORS)
+    lexer.whitespace, lexer.whitespace_split = " \t\r", True
+    words: list[str] = []
+    try:
+        words.extend(lexer)
+    except ValueError:  # an open quote: what stood before it still ran
+        words.append(";")
+    commands = (
+        list(dropwhile(_KEYWORDS.__contains__, command))
+        for is_operator, command in groupby(words, lambda word: not word.strip(_OPERATORS))
+        if not is_operator
+    )
+    return list(filter(None, commands))
+
+
+def _program(words: list[str]) -> str:
+    return words[0].rpartition("/")[2].lower()
+
+
+def _shell_script(words: list[str]) -> str | None:
+    runs_one = _program(words) in _SHELLS and len(words) > 2 and words[-2].startswith("-")
+    return words[-1] if runs_one else None
+
+
+def _purpose(words: list[str]) -> Purpose | None:
+    if words[0] in _SILENT:
+        return None
+    program = _program(words)
+    if program in ("sleep", "start-sleep") and len(words) > 1:
+        return "wait" if words[1].strip("0.s") else "work"
+    if script := _shell_script(words):
+        return command_purpose(script)
+    if program.startswith("python") and "-c" in words and _SCRIPTED_SLEEP.search(words[-1]):
+        return "poll"
+    if words[:3] == ["gh", "pr", "checks"] and "--watch" in words:
+        return "poll"
+    return "poll" if any(words[: len(watcher)] == watcher for watcher in _WATCHERS) else "work"
