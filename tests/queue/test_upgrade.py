@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.bot import Bot
+from tests.support.bot import NO_PACING, Bot
 from tests.support.cases import BLOCKED, QUEUED, REPO, assert_repaired, blocked_mistyped, healthy
 from tests.support.packets import mistyped
 from tests.support.postgres import PostgresFleet, new_database
@@ -26,9 +26,10 @@ def released(tmp_path_factory):
     program = "import repacket.tasks.base; from repacket.cli import main; main()"
 
     def run(bot, *arguments):
+        known = {name: value for name, value in bot.environment.items() if name not in NO_PACING}
         done = subprocess.run(
             [sys.executable, "-c", program, *map(str, arguments)],
-            env=os.environ | bot.environment | path,
+            env=os.environ | known | path,
             capture_output=True,
             text=True,
         )

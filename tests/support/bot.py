@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from repacket.cli import main
 
 QUICK_RETRIES = {"REPACKET_RETRY": '{"attempts": 3, "seconds": 2, "first_wait": 0.01}'}
+NO_PACING = {"REPACKET_WRITE_LIMITS__MIN_INTERVAL": "0"}
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Ran:
 
 class Bot:
     def __init__(self, environment=None):
-        self.environment = QUICK_RETRIES | (environment or {})
+        self.environment = QUICK_RETRIES | NO_PACING | (environment or {})
 
     def __call__(self, *arguments, stdin=None, **environment):
         """Run in this process. An error that would show a traceback fails the test."""

@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 import pytest
 
 from repacket.errors import BadInput, Refused
+from repacket.tracker.authorship import with_checksum
 from repacket.tracker.base import Unknown
 from repacket.tracker.folder import MAX_FILE_BYTES, FolderTracker
 from repacket_packets.issue import ClosingPull, IssueRef
 from repacket_packets.plan import LabelChange
-from tests.tracker.samples import NOTE, REF, REPO, UNBLOCK, read
+from tests.tracker.samples import HEADER, NOTE, REF, REPO, UNBLOCK, read
 
 FROM_GH = {
     "author": {"id": "U_1", "is_bot": False, "login": "maintainer", "name": ""},
@@ -114,6 +115,18 @@ def test_the_author_is_trusted_only_on_evidence(tracker, save, fields, trusted):
     assert read(tracker).trusted is trusted
 
 
+def test_a_listed_app_is_trusted_and_a_person_of_its_name_is_not(tmp_path, save):
+    comments = [{"author": name, "authorAssociation": "NONE"} for name in ("fleet[bot]", "fleet")]
+    save({"author": {"login": "app/fleet", "is_bot": True}, "comments": comments})
+    issue = read(FolderTracker(tmp_path, str.__eq__, "fleet[bot]".__eq__))
+    assert [post.trusted for post in (issue, *issue.comments)] == [True, True, False]
+
+
+def test_a_file_with_the_end_of_a_thread_is_never_whole(tracker, save):
+    save({"comments": ["+1"], "olderComments": True})
+    assert tracker.complete(read(tracker)).older_comments
+
+
 def test_keys_in_another_spelling_are_read_and_kept(tracker, save):
     path = save({"Labels": ["held"], "Comments": [], "closed_by_pull_requests_references": [8]})
     issue = read(tracker)
@@ -168,7 +181,7 @@ def test_a_repair_keeps_every_other_field_and_leaves_no_litter(tracker, save, tm
     (path := save(FROM_GH)).chmod(0o640)
     issue = read(tracker)
 
-    comment_id = tracker.put_comment(issue, "draft", None)
+    comment_id = tracker.put_comment(issue, with_checksum(f"{HEADER}draft"), None)
     assert tracker.put_comment(issue, NOTE, comment_id) == comment_id
     tracker.change_labels(issue, UNBLOCK)
 

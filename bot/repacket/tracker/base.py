@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from repacket.errors import Unavailable
-from repacket_packets.issue import COMMENT_MARKER, Issue, IssueRef
+from repacket_packets.issue import Issue, IssueRef
 from repacket_packets.plan import LabelChange
 
 # The values of `authorAssociation` that usually come with write access.
@@ -24,7 +24,7 @@ class Unknown:
 
 
 class OutOfWrites(Unavailable):
-    """Our own limit on writes is used up until `retry_after`. Nothing was sent."""
+    """Our own limit is used up, and nothing was sent. The next write fits in `retry_after`."""
 
 
 class WriteLimits(BaseModel):
@@ -34,6 +34,14 @@ class WriteLimits(BaseModel):
 
     per_minute: PositiveInt = 80
     per_hour: PositiveInt = 500
+    min_interval: float | None = Field(None, ge=0, le=10)  # seconds from one write to the next
+
+    @property
+    def pace(self) -> float:
+        """GitHub asks for a second. Whoever allows more a minute than it does is not slowed."""
+        if self.min_interval is not None:
+            return self.min_interval
+        return 1 if self.per_minute <= 80 else 60 / self.per_minute
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +73,16 @@ class Tracker(Protocol):
         """
 
     def complete(self, issue: Issue) -> Issue:
-        """The issue with its whole thread, and with `trusted` verified."""
+        """The issue with its whole thread, and with `trusted` verified.
+
+        `older_comments` is set if any part is still unread, or any commenter unverified.
+        """
 
     def put_comment(self, issue: Issue, body: str, comment_id: str | None) -> str:
-        """Edit that comment, or else another of ours, or else create one. Return its id."""
+        """Edit that comment, or else another of ours, or else create one. Return its id.
+
+        A comment that holds a person's words is never edited.
+        """
 
     def delete_comment(self, issue: Issue, comment_id: str) -> None:
         """Delete a comment of ours, unless it is already gone."""
@@ -85,9 +99,9 @@ class Tracker(Protocol):
     def close(self) -> None: ...
 
 
-def has_marker(body: str) -> bool:
-    """Only the first two lines count, so that a reply which quotes our comment is not ours."""
-    return COMMENT_MARKER in body and COMMENT_MARKER in map(str.rstrip, body.split("\n", 2)[:2])
+def trusts_nobody(login: str) -> bool:
+    """The default of a tracker's `trusts`, which says who counts as having write access."""
+    return False
 
 
 def is_owner(login: str, repo: str) -> bool:

@@ -15,8 +15,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from repacket.errors import BadInput, Refused, Unavailable
-from repacket.tracker.base import RepoAccess, Unknown, has_marker, is_owner
-from repacket.tracker.issue_file import FilePull, IssueFile, Post, key_in
+from repacket.tracker.authorship import is_repackets
+from repacket.tracker.base import RepoAccess, Unknown, is_owner, trusts_nobody
+from repacket.tracker.issue_file import FilePost, FilePull, IssueFile, key_in
 from repacket_packets.issue import ClosingPull, Comment, Issue, IssueRef
 from repacket_packets.plan import LabelChange
 
@@ -26,11 +27,17 @@ MAX_FILE_BYTES = 16 * 2**20
 class FolderTracker:
     requests = 0
 
-    def __init__(self, folder: Path, same_repo: Callable[[str, str], bool]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        same_repo: Callable[[str, str], bool],
+        trusts: Callable[[str], bool] = trusts_nobody,
+    ) -> None:
         if not folder.is_dir():
             raise BadInput(f"{folder} is not a folder. --issues takes a folder of N.json files.")
         self._folder = folder
         self._same_repo = same_repo
+        self._trusts = trusts
 
     def fetch(self, refs: Collection[IssueRef]) -> dict[IssueRef, Issue | Unknown]:
         found: dict[IssueRef, Issue | Unknown] = {}
@@ -127,10 +134,11 @@ class FolderTracker:
         # gh gives no association for the issue's own author, but does for their comments.
         writers = {c.author.login.casefold() for c in file.comments if c.by_writer} - {""}
 
-        def trusted(post: Post) -> bool:
+        def trusted(post: FilePost) -> bool:
+            if (login := post.author.login) and self._trusts(login):
+                return True
             if post.author_association:
                 return post.by_writer
-            login = post.author.login
             return login.casefold() in writers or is_owner(login, ref.repo)
 
         comments = tuple(
@@ -154,6 +162,7 @@ class FolderTracker:
             trusted=trusted(file),
             created_at=file.created_at,
             comments=comments,
+            older_comments=file.older_comments,
             closing_pulls=tuple(self._closing_pull(ref, pull) for pull in file.pulls),
             is_pull="/pull/" in file.url or file.known_state == "merged",
             locked=file.locked,
@@ -193,7 +202,8 @@ def _places(file: IssueFile, comment_id: str | None) -> list[int]:
         place
         for place, comment in enumerate(file.comments)
         if comment.id == comment_id
-        and (comment.viewer_did_author or (comment.author.login and has_marker(comment.body)))
+        and is_repackets(comment.body)
+        and (comment.viewer_did_author or comment.author.login)
     ]
 
 

@@ -16,7 +16,8 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from repacket.tracker.base import WRITER_ASSOCIATIONS, has_marker
+from repacket.tracker.authorship import is_repackets
+from repacket.tracker.base import WRITER_ASSOCIATIONS
 from repacket_packets.issue import IssueRef, State
 
 _URL = re.compile(r"(?:^|/)([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d{1,10})(?:[/?#]|$)")
@@ -63,7 +64,7 @@ def _field_names(model: type[BaseModel]) -> dict[str, str]:
     }
 
 
-class Label(_Part):
+class FileLabel(_Part):
     shorthand = "name"
 
     name: Word
@@ -73,9 +74,17 @@ class _Author(_Part):
     shorthand = "login"
 
     login: Word = ""
+    is_bot: bool = False
+
+    @model_validator(mode="after")
+    def _name_app(self) -> "_Author":
+        """gh writes an App as `app/NAME`, and a person may be called NAME."""
+        if self.login.startswith("app/") or (self.is_bot and self.login):
+            self.login = f"{self.login.removeprefix('app/').removesuffix('[bot]')}[bot]"
+        return self
 
 
-class Post(_Part):
+class FilePost(_Part):
     body: str = ""
     author: _Author = _Author()
     author_association: Word = ""
@@ -86,7 +95,7 @@ class Post(_Part):
         return self.author_association.upper() in WRITER_ASSOCIATIONS
 
 
-class FileComment(Post):
+class FileComment(FilePost):
     shorthand = "body"
 
     id: str = ""
@@ -94,7 +103,7 @@ class FileComment(Post):
 
     @property
     def ours(self) -> bool:
-        return self.viewer_did_author and has_marker(self.body)
+        return self.viewer_did_author and is_repackets(self.body)
 
 
 class _Numbered(_Part):
@@ -116,7 +125,7 @@ class _Numbered(_Part):
         return self.state or ("closed" if self.closed else None)
 
 
-class _Repository(_Part):
+class _FileRepository(_Part):
     shorthand = "name"
 
     name: Word = ""
@@ -124,7 +133,7 @@ class _Repository(_Part):
 
 
 class FilePull(_Numbered):
-    repository: _Repository = _Repository()
+    repository: _FileRepository = _FileRepository()
 
     def ref(self, default_repo: str) -> IssueRef:
         if self.linked:
@@ -142,13 +151,14 @@ def _bare_pull(value: Any) -> Any:
     return value
 
 
-class IssueFile(Post, _Numbered):
+class IssueFile(FilePost, _Numbered):
     id: str = ""
     title: str = ""
     locked: bool = False
     state_reason: str | None = Field(None, alias="stateReason")
-    labels: list[Label] = []
+    labels: list[FileLabel] = []
     comments: list[FileComment] = []
+    older_comments: bool = False  # the file has only the end of the thread
     pulls: list[Annotated[FilePull, BeforeValidator(_bare_pull)]] = Field(
         [], alias="closedByPullRequestsReferences"
     )

@@ -11,6 +11,7 @@ from repacket.queue.base import Delivery, Glance, Lease, Receipt, TaskQueue
 from repacket.report.comment import render_comment
 from repacket.results import Notice
 from repacket.settings import Settings
+from repacket.tracker.authorship import is_repackets, with_checksum
 from repacket.tracker.base import OutOfWrites, Tracker, Unknown
 from repacket.worker.deadline import Budget
 from repacket.worker.issues import Issues, queue_state
@@ -199,6 +200,7 @@ class _Sender:
             ours = _our_comments(issue, delivery)
         current = ours[0] if ours else None
         body = render_comment(delivery, live, current.body if current else None)
+        body = body and with_checksum(body)
         receipt.comment_id = current.id if current else None
         if body and not (current and current.body.replace("\r\n", "\n").strip() == body.strip()):
             edited = receipt.comment_id or delivery.comment_id
@@ -224,7 +226,11 @@ class _Sender:
 
 def _our_comments(issue: Issue, delivery: Delivery) -> list[Comment]:
     """Our comments on the issue, first the one whose id we kept."""
-    ours = [c for c in issue.comments if c.ours or c.id == delivery.comment_id]
+    ours = [
+        c
+        for c in issue.comments
+        if c.ours or (c.id == delivery.comment_id and is_repackets(c.body))
+    ]
     return sorted(ours, key=lambda comment: comment.id != delivery.comment_id)
 
 

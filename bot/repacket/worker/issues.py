@@ -1,11 +1,13 @@
 """The issues of one page of tasks, and the digests that tell whether a review still stands."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from hashlib import blake2b
 from typing import NamedTuple
 
 from repacket.queue.base import Glance
-from repacket.tracker.base import Tracker, Unknown, has_marker
+from repacket.tracker.authorship import is_repackets, persons_words
+from repacket.tracker.base import Tracker, Unknown
 from repacket_packets.issue import Comment, Issue, IssueRef
 from repacket_packets.labels import managed_labels
 from repacket_packets.policy import Policy
@@ -161,8 +163,14 @@ def digest(*parts: object) -> str:
 
 
 def others_comments(issue: Issue) -> tuple[Comment, ...]:
-    """The thread without our comment, whichever account posted it."""
-    return tuple(comment for comment in issue.comments if not has_marker(comment.body))
+    """The thread without our comment, whichever account posted it or pasted it."""
+    return tuple(
+        comment
+        if (words := persons_words(comment.body)) is comment.body
+        else replace(comment, body=words)
+        for comment in issue.comments
+        if not is_repackets(comment.body)
+    )
 
 
 def queue_state(tasks: Iterable[Glance]) -> str:

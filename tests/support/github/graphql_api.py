@@ -95,14 +95,21 @@ def _is_broken(item, field):
     return field in item.broken
 
 
+def _unless_hidden(node):
+    """graphql-core turns an exception in a list into a null, and an error at that index."""
+    try:
+        return None if isinstance(node, st.Item) and _is_broken(node, "") else node
+    except ApiError as error:
+        return error
+
+
 def _part(items):
     def resolve(item, info, **arguments):
         with_closed = arguments.pop("includeClosedPrs", True)
         if _is_broken(item, info.field_name):
             return None
-        return _page(
-            info, [x for x in items(item) if with_closed or x.state == "open"], **arguments
-        )
+        shown = [x for x in items(item) if with_closed or x.state == "open"]
+        return _page(info, list(map(_unless_hidden, shown)), **arguments)
 
     return resolve
 
@@ -120,7 +127,8 @@ def _listing(*, pulls):
 def _collaborators(repo, info, first):
     if not repo.lists_collaborators:
         raise ApiError("FORBIDDEN", "You do not have permission to view repository collaborators.")
-    edges = [{"permission": role.upper(), "node": who} for who, role in repo.roles.items()]
+    roles = {who: role for who, role in repo.roles.items() if who not in repo.unlisted}
+    edges = [{"permission": role.upper(), "node": who} for who, role in roles.items()]
     return _page(info, edges, first)
 
 

@@ -48,6 +48,7 @@ class Repo(Node):
     private: bool = True
     has_issues: bool = True
     lists_collaborators: bool = True  # in GraphQL
+    unlisted: set = field(default_factory=set)  # private members, whom that list leaves out
     tells_permissions: bool = True  # in REST
 
     def association(self, login):

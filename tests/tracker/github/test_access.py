@@ -19,7 +19,7 @@ def test_the_current_name_every_label_and_the_limit(github, tracker):
         ("maintainer", "gist, repo", {}, True, ""),
         ("maintainer", "public_repo", {"private": False}, True, ""),
         ("maintainer", "public_repo", {}, False, "`repo` scope"),
-        ("maintainer", "", {"private": False}, False, "`repo` scope"),
+        ("maintainer", "", {"private": False}, None, "issues: write"),
         ("maintainer", None, {}, None, "issues: write"),
         ("an-app[bot]", None, {}, None, "issues: write"),
         ("stranger", "repo", {}, False, "only read"),

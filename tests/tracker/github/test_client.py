@@ -74,7 +74,7 @@ def test_an_exhausted_limit_says_when_it_lifts(github, tracker):
 
 
 def test_our_own_limit_stops_writes_without_a_request_or_a_wait(github, connect):
-    tracker = connect(write_limits=WriteLimits(per_minute=2))
+    tracker = connect(write_limits=WriteLimits(per_minute=2, min_interval=0))
     tracker.count_writes([time.time() - 45, time.time() - 61])
     issue = read(tracker)
     tracker.put_comment(issue, NOTE, None)
@@ -82,6 +82,24 @@ def test_our_own_limit_stops_writes_without_a_request_or_a_wait(github, connect)
         tracker.change_labels(issue, UNBLOCK)
     assert 0 < raised.value.retry_after <= 15
     assert len(github.writes) == 1
+
+
+def test_writes_are_paced_and_reads_are_not(github, connect, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    tracker = connect(write_limits=WriteLimits())
+    tracker.put_comment(read(tracker), NOTE, None)
+    tracker.change_labels(read(tracker), UNBLOCK)
+    assert len(pauses) == len(github.writes) == 2
+    assert pauses[0] == 0 < pauses[1] <= 1
+
+
+@pytest.mark.parametrize(
+    ("limits", "pace"),
+    [({}, 1), ({"per_minute": 20}, 1), ({"per_minute": 600}, 0.1), ({"min_interval": 2}, 2)],
+)
+def test_a_raised_limit_keeps_its_rate(limits, pace):
+    assert WriteLimits(**limits).pace == pace
 
 
 def test_earlier_runs_count_towards_the_hour(github, tracker):
@@ -94,7 +112,7 @@ def test_earlier_runs_count_towards_the_hour(github, tracker):
 
 
 def test_retries_count_as_writes(github, connect):
-    tracker = connect(write_limits=WriteLimits(per_minute=2))
+    tracker = connect(write_limits=WriteLimits(per_minute=2, min_interval=0))
     github.fail(500, on="write", times=math.inf)
     with pytest.raises(Unavailable, match="2 writes a minute"):
         tracker.change_labels(read(tracker), UNBLOCK)

@@ -3,10 +3,11 @@ import math
 import pytest
 
 from repacket.errors import Refused, Unavailable
+from repacket.tracker.authorship import with_checksum
 from repacket_packets.issue import IssueRef
-from tests.tracker.samples import NOTE, REF, REPO, UNBLOCK, read
+from tests.tracker.samples import HEADER, NOTE, REF, REPO, UNBLOCK, read
 
-NEWER = f"{NOTE} Again."
+NEWER = with_checksum(f"{HEADER}Repaired again.")
 
 
 @pytest.fixture
@@ -70,6 +71,13 @@ def test_a_forged_marker_is_not_edited(github, tracker, issue):
     forged = github.add_comment(*REF, NOTE, author="stranger")
     comment_id = tracker.put_comment(read(tracker), NEWER, None)
     assert thread(github) == [(forged, NOTE), (comment_id, NEWER)]
+
+
+def test_our_comment_is_left_once_a_person_has_written_in_it(github, tracker, issue):
+    first = tracker.put_comment(issue, NOTE, None)
+    edited = github.comments(*REF)[0].body = f"{NOTE}\nNo, wait."
+    second = tracker.put_comment(read(tracker), NEWER, first)
+    assert thread(github) == [(first, edited), (second, NEWER)]
 
 
 def test_a_deleted_comment_is_created_again(github, tracker, issue):

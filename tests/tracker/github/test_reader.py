@@ -66,7 +66,7 @@ def test_nothing_to_fetch_costs_nothing(github, tracker):
     [
         (NOTE, True, True),
         (NOTE.replace("\n", "\r\n"), True, True),
-        (f"{COMMENT_MARKER}\ntext", True, True),
+        (f"{COMMENT_MARKER}\ntext", True, False),
         (NOTE, False, False),
         (f"> {COMMENT_MARKER}", True, False),
         (f"A worker on our account\nquotes:\n{COMMENT_MARKER}", True, False),
@@ -100,6 +100,21 @@ def test_a_token_that_cannot_see_pull_requests_is_told_so(github, tracker):
     github.add_issue(*REF)
     github.break_issue(*REF, PULLS, "FORBIDDEN")
     assert "needs to read pull requests" in read(tracker).reason
+
+
+@pytest.mark.parametrize("error", ["FORBIDDEN", None])
+def test_a_hidden_closing_pull_leaves_the_issue_readable_but_not_whole(github, tracker, error):
+    github.add_issue(*REF)
+    github.add_pull(REPO, 8, closes=[7], state="closed")
+    github.add_pull("acme/private", 9, closes=[REF])
+    github.break_issue("acme/private", 9, "", error)
+
+    issue = tracker.complete(read(tracker))
+
+    assert [pull.ref.number for pull in issue.closing_pulls] == [8]
+    assert issue.older_comments
+    github.mend()
+    assert not tracker.complete(read(tracker)).older_comments
 
 
 def test_more_closing_pulls_than_a_page_is_unknown(github, tracker):

@@ -24,10 +24,35 @@ def trusted(issue):
     return {post.author for post in (issue, *issue.comments) if post.trusted}
 
 
-def test_write_access_is_known_with_no_request_of_its_own(github, tracker, thread):
+def test_only_an_author_who_is_not_listed_costs_a_request(github, tracker, thread):
     issue = read(tracker)
     assert trusted(issue) == trusted(tracker.complete(issue)) == WRITERS
-    assert len(github.log) == 1
+    assert [r.path.split("/")[-2] for r in github.log[1:]] == ["stranger"]
+    assert not tracker.complete(issue).older_comments
+
+
+def test_a_private_member_whom_the_list_leaves_out_is_looked_up(github, tracker, thread):
+    github.repo(REPO).unlisted = {"hidden-member"}
+    assert trusted(tracker.complete(read(tracker))) == WRITERS
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_commenter_who_cannot_be_looked_up_leaves_the_thread_unread(github, tracker, status):
+    github.add_issue(*REF)
+    github.add_comment(*REF, "Do not fix this.", author="private-member")
+    issue = read(tracker)
+    github.repo(REPO).tells_permissions = False
+    github.fail(404, times=status == 404)
+    assert tracker.complete(issue).older_comments
+
+
+def test_a_listed_app_is_trusted_and_a_person_of_its_name_is_not(github, connect):
+    github.add_issue(*REF, author="fleet[bot]")
+    for author in ("fleet", "fleet[bot]", "other[bot]"):
+        github.add_comment(*REF, "Confirmed.", author=author)
+    tracker = connect(trusts="fleet[bot]".__eq__)
+    for issue in (read(tracker), tracker.complete(read(tracker))):
+        assert [post.trusted for post in (issue, *issue.comments)] == [True, False, True, False]
 
 
 def test_without_the_list_each_author_is_looked_up_once(github, tracker, thread):
@@ -55,10 +80,11 @@ def test_a_crowd_cannot_use_up_the_limit_or_hide_a_maintainer(github, tracker):
     github.add_repo(REPO, lists_collaborators=False)
     github.add_issue(*REF, author="stranger")
     github.add_comment(*REF, "Confirmed.")
-    for n in range(28):
+    for n in range(60):
         github.add_comment(*REF, "+1", author=f"stranger-{n}")
-    assert trusted(tracker.complete(read(tracker))) == {"maintainer"}
-    assert len(github.log) == 1 + 20
+    issue = tracker.complete(read(tracker))
+    assert (trusted(issue), issue.older_comments) == ({"maintainer"}, True)
+    assert len(github.log) == 2 + 50
 
 
 def test_access_that_was_taken_away_is_gone_at_the_next_fetch(github, tracker):

@@ -3,16 +3,16 @@
 from repacket.errors import BadInput, Refused
 from repacket.tracker.base import RepoAccess
 from repacket.tracker.github import documents
-from repacket.tracker.github.client import Client, Json, Reply
+from repacket.tracker.github.client import GitHubClient, GraphqlReply, Json
 from repacket.tracker.github.reader import REPO_NAME
 
 
-def inspect(client: Client, repo: str) -> RepoAccess:
+def inspect(client: GitHubClient, repo: str) -> RepoAccess:
     if not REPO_NAME.fullmatch(repo):
         raise BadInput(f"{repo!r} is not a repository's name, which has the form OWNER/REPO.")
     owner, name = repo.split("/")
 
-    def ask(after: str | None) -> Reply:
+    def ask(after: str | None) -> GraphqlReply:
         reply = client.graphql(documents.INSPECT, {"owner": owner, "name": name, "after": after})
         reply.whole()
         return reply
@@ -21,7 +21,7 @@ def inspect(client: Client, repo: str) -> RepoAccess:
     cursor = None
     while True:
         try:
-            reply = client.patiently(ask, cursor)
+            reply = client.with_retries(ask, cursor)
         except Refused as error:
             raise BadInput(
                 f"The token cannot see {repo}: check the name, and give the token access. {error}"
@@ -44,7 +44,7 @@ def _can_write(repo: Json, scopes: str | None) -> tuple[bool | None, str]:
         return False, "The repository has issues turned off."
     if repo["viewerPermission"] == "READ":
         return False, "The token's account may only read the repository; give it write access."
-    if scopes is None:
+    if not scopes:  # GitHub may send the header empty for an App's token
         return None, "This kind of token does not list its permissions; it needs `issues: write`."
     enough = {"repo"} if repo["isPrivate"] else {"repo", "public_repo"}
     if enough.isdisjoint(scope.strip() for scope in scopes.split(",")):

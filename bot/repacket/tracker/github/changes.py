@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from repacket.errors import Refused
-from repacket.tracker.github.client import Client, Json
+from repacket.tracker.github.client import GitHubClient, Json
 from repacket.tracker.github.reader import BATCH, REPO_NAME
 
 # Only issues have a filter by time; pull requests are read, newest first, until one is too old.
@@ -32,7 +32,9 @@ UPDATES = """query Updates(
 }"""
 
 
-def updated_since(client: Client, repo: str, since: datetime, at_most: int) -> set[int] | None:
+def updated_since(
+    client: GitHubClient, repo: str, since: datetime, at_most: int
+) -> set[int] | None:
     """See `Tracker.updated_since`."""
     if not REPO_NAME.fullmatch(repo):
         return None
@@ -42,7 +44,7 @@ def updated_since(client: Client, repo: str, since: datetime, at_most: int) -> s
     numbers: set[int] = set()
     for _ in range(max(1, at_most // BATCH // 2)):
         try:
-            found = client.patiently(client.query, UPDATES, variables)["repository"]
+            found = client.with_retries(client.query, UPDATES, variables)["repository"]
         except Refused:
             return None  # reading the issues themselves tells what is wrong
         if not found or not all(map(_has_every_node, found.values())):

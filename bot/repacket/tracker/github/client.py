@@ -32,7 +32,7 @@ class NotFound(Refused):
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class GraphqlReply:
     """GraphQL answers 200 with whatever it could resolve, and an error for each other part."""
 
     data: Json
@@ -60,7 +60,7 @@ class _KeptAlive(GitHubCore[TokenAuthStrategy]):
         yield self._client
 
 
-class Client:
+class GitHubClient:
     """Uses githubkit's plain `request`, which loads none of its generated models."""
 
     def __init__(
@@ -88,13 +88,13 @@ class Client:
     def close(self) -> None:
         self._open.close()
 
-    def patiently(self, call: Callable[..., T], *args: Any) -> T:
+    def with_retries(self, call: Callable[..., T], *args: Any) -> T:
         """Retry a call that is safe to repeat. Our own limit is never waited for."""
         retrying = self._retry.retrying()
         retrying.retry &= retry_if_not_exception_type(OutOfWrites)
         return retrying(call, *args)
 
-    def graphql(self, document: str, variables: Json) -> Reply:
+    def graphql(self, document: str, variables: Json) -> GraphqlReply:
         lane = "write" if document.startswith("mutation") else "graphql"
         request = {"query": document, "variables": variables}
         response = self._send(lane, "POST", self._graphql_url, request)
@@ -103,7 +103,7 @@ class Client:
         body = self._json(response)
         if not isinstance(body, dict) or not (body.get("data") or body.get("errors")):
             raise Unavailable(f"{self._host} sent a GraphQL reply with nothing in it.")
-        reply = Reply(body.get("data") or {}, body.get("errors") or [], response.headers)
+        reply = GraphqlReply(body.get("data") or {}, body.get("errors") or [], response.headers)
         for error in reply.errors:
             if error.get("type") in ("RATE_LIMIT", "RATE_LIMITED") or _LIMIT_WORDS.search(
                 sentence(error)

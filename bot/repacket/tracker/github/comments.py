@@ -4,29 +4,33 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from repacket.errors import Refused, Unavailable
+from repacket.tracker.authorship import is_repackets
 from repacket.tracker.base import OutOfWrites
 from repacket.tracker.github import documents
-from repacket.tracker.github.client import Client, NotFound
-from repacket.tracker.github.reader import Reader
+from repacket.tracker.github.client import GitHubClient, NotFound
+from repacket.tracker.github.reader import IssueReader
 from repacket_packets.issue import Comment, Issue
 
 
 class Comments:
-    def __init__(self, client: Client, reader: Reader) -> None:
+    def __init__(self, client: GitHubClient, reader: IssueReader) -> None:
         self._client = client
         self._reader = reader
         self._in_doubt: set[str] = set()  # issues where a post failed, but may have arrived
 
     def put(self, issue: Issue, body: str, comment_id: str | None) -> str:
-        known = [comment_id] if comment_id else []
+        taken_over = any(c.id == comment_id and not is_repackets(c.body) for c in issue.comments)
+        known = [comment_id] if comment_id and not taken_over else []
         for candidate in dict.fromkeys(known + _ours(issue.comments)):
-            if self._client.patiently(self._edit, issue, candidate, body):
+            if self._client.with_retries(self._edit, issue, candidate, body):
                 return candidate
-        return self._client.patiently(self._create, issue, body)
+        return self._client.with_retries(self._create, issue, body)
 
     def delete(self, comment_id: str) -> None:
         with suppress(NotFound):
-            self._client.patiently(self._client.query, documents.DELETE_COMMENT, {"id": comment_id})
+            self._client.with_retries(
+                self._client.query, documents.DELETE_COMMENT, {"id": comment_id}
+            )
 
     def _edit(self, issue: Issue, comment_id: str, body: str) -> bool:
         """False if the comment is gone, or may be another account's and is closed to us."""

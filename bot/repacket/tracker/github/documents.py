@@ -91,7 +91,7 @@ def issues_query(
         lines += [
             f"repo{r}: repository(owner: {owner}, name: {name}) {{ nameWithOwner",
             "collaborators(first: 100) {",
-            "pageInfo { hasNextPage } edges { permission node { login } } }",
+            "edges { permission node { login } } }",
             *lookups,
             *(
                 f"item{i}: issueOrPullRequest(number: {variable(number)}) {{ ...Item }}"

@@ -6,13 +6,13 @@ from urllib.parse import quote
 
 from repacket.errors import Refused
 from repacket.tracker.github import documents
-from repacket.tracker.github.client import Client, Json, NotFound
+from repacket.tracker.github.client import GitHubClient, Json, NotFound
 from repacket_packets.issue import Issue
 from repacket_packets.plan import LabelChange
 
 
 class Labels:
-    def __init__(self, client: Client, names: Collection[str]) -> None:
+    def __init__(self, client: GitHubClient, names: Collection[str]) -> None:
         self.names = sorted(set(names))  # those that we may add
         self._client = client
         self._ids: dict[str, dict[str, str]] = {}  # by repository, then by folded name
@@ -30,11 +30,11 @@ class Labels:
 
     def change(self, issue: Issue, change: LabelChange) -> None:
         try:
-            self._client.patiently(self._change, issue, change)
+            self._client.with_retries(self._change, issue, change)
         except NotFound:
             # A label may have been deleted since we learnt its id. Names cannot go stale.
             self._ids.pop(issue.ref.repo, None)
-            self._client.patiently(self._change, issue, change)
+            self._client.with_retries(self._change, issue, change)
 
     def _change(self, issue: Issue, change: LabelChange) -> None:
         ids = self._ids.get(issue.ref.repo, {})

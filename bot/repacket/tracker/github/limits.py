@@ -1,4 +1,4 @@
-"""Keeping within GitHub's limits, without sleeping."""
+"""Keeps our writes within GitHub's limits."""
 
 import math
 import threading
@@ -11,6 +11,7 @@ from repacket.tracker.base import OutOfWrites, WriteLimits
 class WriteBudget:
     def __init__(self, limits: WriteLimits) -> None:
         self._windows = ((3600, limits.per_hour, "an hour"), (60, limits.per_minute, "a minute"))
+        self._pace = limits.pace
         self._times: list[float] = []  # oldest first
         self._lock = threading.Lock()
 
@@ -21,6 +22,10 @@ class WriteBudget:
             self._times = sorted([*self._times, *(min(at, now) for at in times)])
 
     def spend(self) -> None:
+        """Count one write, after the short pause between two. A spent limit raises OutOfWrites.
+
+        The pause is taken here, as a change of labels can be several writes.
+        """
         with self._lock:
             now = time.time()
             self._times = [at for at in self._times if at > now - 3600]
@@ -35,7 +40,10 @@ class WriteBudget:
                     f"The limit of {limit} to GitHub is used up; the next fits in {span(wait)}.",
                     retry_after=wait,
                 )
-            self._times.append(now)
+            since_last = now - self._times[-1] if self._times else math.inf
+            pause = max(self._pace - max(since_last, 0), 0)
+            self._times.append(now + pause)
+            time.sleep(pause)
 
 
 def span(seconds: float) -> str:

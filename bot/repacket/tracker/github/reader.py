@@ -5,11 +5,12 @@ from collections.abc import Collection
 from datetime import datetime
 
 from repacket.errors import BadInput, Refused, Unavailable
-from repacket.tracker.base import Unknown, has_marker
+from repacket.tracker.authorship import is_repackets
+from repacket.tracker.base import Unknown
 from repacket.tracker.github import documents
-from repacket.tracker.github.client import Client, Json, Reply, failure, sentence
+from repacket.tracker.github.client import GitHubClient, GraphqlReply, Json, failure, sentence
 from repacket.tracker.github.labels import Labels
-from repacket.tracker.github.trust import Trust
+from repacket.tracker.github.trust import Permissions
 from repacket_packets.issue import ClosingPull, Comment, Issue, IssueRef
 
 BATCH = 50
@@ -17,7 +18,6 @@ MAX_COMMENTS = 1000
 REPO_NAME = re.compile(r"[\w-]{1,100}/[\w.-]{1,100}", re.ASCII)
 
 _PULLS = "closedByPullRequestsReferences"
-_PARTS = ("labels", "comments", _PULLS)
 
 Found = dict[IssueRef, Issue | Unknown]
 
@@ -26,11 +26,12 @@ class _Absent(Unknown):
     """The repository has no such number, which is also how a transferred issue looks."""
 
 
-class Reader:
-    def __init__(self, client: Client, labels: Labels, trust: Trust) -> None:
+class IssueReader:
+    def __init__(self, client: GitHubClient, labels: Labels, permissions: Permissions) -> None:
         self._client = client
         self._labels = labels
-        self._trust = trust
+        self._permissions = permissions
+        self.with_hidden_pulls: set[str] = set()  # the node ids of issues
         self._moved: dict[IssueRef, IssueRef] = {}
 
     def fetch(self, refs: Collection[IssueRef]) -> Found:
@@ -71,7 +72,7 @@ class Reader:
     def _locate(self, ref: IssueRef) -> IssueRef:
         """Only REST redirects from where an issue was to where it is."""
         path = f"/repos/{ref.repo}/issues/{ref.number}"
-        issue = self._client.patiently(self._client.rest, "GET", path)
+        issue = self._client.with_retries(self._client.rest, "GET", path)
         return IssueRef("/".join(issue["repository_url"].split("/")[-2:]), issue["number"])
 
     def _read(self, refs: Collection[IssueRef]) -> Found:
@@ -104,7 +105,7 @@ class Reader:
                     raise
 
         try:
-            self._client.patiently(attempt)
+            self._client.with_retries(attempt)
         except Refused as error:
             raise BadInput(f"Issues cannot be read with this token. {error}") from None
         return found
@@ -126,9 +127,7 @@ class Reader:
                 node = repo.get(f"item{i}") if repo else None
                 if error:
                     found[ref] = _unknown(ref, error)
-                elif (
-                    not repo or not node or not all(_is_whole(node[p]) for p in _PARTS if p in node)
-                ):
+                elif not repo or not node or not _has_every_part(node):
                     found[ref] = Unknown(f"GitHub left out all or part of {ref}.", permanent=False)
                 else:
                     found[ref] = self._issue(IssueRef(repo["nameWithOwner"], number), node)
@@ -136,13 +135,15 @@ class Reader:
 
     def _learn(self, repo: Json) -> None:
         name = repo["nameWithOwner"]
-        self._trust.learn(name, repo["collaborators"])
+        self._permissions.learn(name, repo["collaborators"])
         self._labels.learn_ours(name, [repo[f"label{i}"] for i in range(len(self._labels.names))])
 
     def _issue(self, ref: IssueRef, node: Json) -> Issue:
         labels = node["labels"]["nodes"]
         self._labels.learn(ref.repo, labels)
         is_pull = "pullState" in node
+        pulls = [] if is_pull else node[_PULLS]["nodes"]
+        (self.with_hidden_pulls.discard if all(pulls) else self.with_hidden_pulls.add)(node["id"])
         author = _login(node["author"])
         return Issue(
             ref=ref,
@@ -151,11 +152,11 @@ class Reader:
             state=node["pullState" if is_pull else "state"].lower(),
             labels=frozenset(label["name"] for label in labels),
             author=author,
-            trusted=self._trust.guess(ref.repo, author, node["authorAssociation"]),
+            trusted=self._permissions.guess(ref.repo, author, node["authorAssociation"]),
             created_at=datetime.fromisoformat(node["createdAt"]),
             comments=self._comments(ref.repo, node["comments"]),
             older_comments=node["comments"]["pageInfo"]["hasPreviousPage"],
-            closing_pulls=() if is_pull else tuple(map(_closing_pull, node[_PULLS]["nodes"])),
+            closing_pulls=tuple(_closing_pull(pull) for pull in pulls if pull),
             is_pull=is_pull,
             locked=node["locked"],
             node_id=node["id"],
@@ -168,22 +169,28 @@ class Reader:
                 id=node["id"],
                 body=node["body"],
                 author=(author := _login(node["author"])),
-                trusted=self._trust.guess(repo, author, node["authorAssociation"]),
-                ours=node["viewerDidAuthor"] and has_marker(node["body"]),
+                trusted=self._permissions.guess(repo, author, node["authorAssociation"]),
+                ours=node["viewerDidAuthor"] and is_repackets(node["body"]),
                 created_at=datetime.fromisoformat(node["createdAt"]),
             )
             for node in connection["nodes"]
         )
 
 
-def _errors_by_place(reply: Reply, *, can_split: bool) -> dict[tuple[str, ...], Json]:
+def _errors_by_place(reply: GraphqlReply, *, can_split: bool) -> dict[tuple[str, ...], Json]:
     """Errors by the first two steps of their path. Raises if the query failed as a whole."""
     for error in reply.errors:
         if not reply.data or not error.get("path"):
             raise failure(error)
     if can_split and any(e.get("type") == "RESOURCE_LIMITS_EXCEEDED" for e in reply.errors):
         raise Unavailable("GitHub found the query too costly.")
-    return {tuple(error["path"][:2]): error for error in reply.errors}
+    return {tuple(e["path"][:2]): e for e in reply.errors if not _is_hidden_pull(e)}
+
+
+def _is_hidden_pull(error: Json) -> bool:
+    """Whether the error is about one closing pull request, in a repository closed to the token."""
+    at_one_pull = error["path"][2:4] == [_PULLS, "nodes"]
+    return at_one_pull and error.get("type") in ("FORBIDDEN", "NOT_FOUND")
 
 
 def _unknown(ref: IssueRef, error: Json) -> Unknown:
@@ -194,6 +201,12 @@ def _unknown(ref: IssueRef, error: Json) -> Unknown:
     if kind == "FORBIDDEN":
         reason += f" The token needs to read {'pull requests' if _PULLS in path else 'issues'}."
     return Unknown(reason, permanent=kind in ("NOT_FOUND", "FORBIDDEN") and len(path) <= 2)
+
+
+def _has_every_part(node: Json) -> bool:
+    if (pulls := node.get(_PULLS)) and pulls["nodes"]:
+        node = node | {_PULLS: pulls | {"nodes": list(filter(None, pulls["nodes"]))}}
+    return all(_is_whole(node[part]) for part in ("labels", "comments", _PULLS) if part in node)
 
 
 def _is_whole(connection: Json | None) -> bool:

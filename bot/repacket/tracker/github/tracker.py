@@ -1,19 +1,19 @@
 """The tracker's operations, on GitHub."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
 from repacket.errors import Refused, Unavailable
 from repacket.retry import RetryPolicy
-from repacket.tracker.base import RepoAccess, Unknown, WriteLimits
+from repacket.tracker.base import RepoAccess, Unknown, WriteLimits, trusts_nobody
 from repacket.tracker.github import access, changes
-from repacket.tracker.github.client import Client, NotFound
+from repacket.tracker.github.client import GitHubClient, NotFound
 from repacket.tracker.github.comments import Comments
 from repacket.tracker.github.labels import Labels
-from repacket.tracker.github.reader import MAX_COMMENTS, Reader
-from repacket.tracker.github.trust import Trust
+from repacket.tracker.github.reader import MAX_COMMENTS, IssueReader
+from repacket.tracker.github.trust import Permissions
 from repacket_packets.issue import Issue, IssueRef
 from repacket_packets.plan import LabelChange
 
@@ -28,13 +28,14 @@ class GitHubTracker:
         retry: RetryPolicy = RetryPolicy(),  # noqa: B008 (frozen)
         *,
         labels: Collection[str] = (),
+        trusts: Callable[[str], bool] = trusts_nobody,
         write_limits: WriteLimits = WriteLimits(),  # noqa: B008 (frozen)
         timeout: float = 15,  # GitHub itself gives up after 10 s
     ) -> None:
-        self._client = Client(token, api_url, retry, write_limits, timeout)
+        self._client = GitHubClient(token, api_url, retry, write_limits, timeout)
         self._labels = Labels(self._client, labels)
-        self._trust = Trust(self._client)
-        self._reader = Reader(self._client, self._labels, self._trust)
+        self._permissions = Permissions(self._client, trusts)
+        self._reader = IssueReader(self._client, self._labels, self._permissions)
         self._comments = Comments(self._client, self._reader)
 
     @property
@@ -50,9 +51,11 @@ class GitHubTracker:
     def complete(self, issue: Issue) -> Issue:
         if issue.older_comments and len(issue.comments) < MAX_COMMENTS:
             with self._explained(issue, "read the comments of"):
-                comments, older = self._client.patiently(self._reader.thread, issue)
+                comments, older = self._client.with_retries(self._reader.thread, issue)
             issue = replace(issue, comments=comments, older_comments=older)
-        return self._trust.verify(issue)
+        if issue.node_id in self._reader.with_hidden_pulls:
+            issue = replace(issue, older_comments=True)  # one of them may be the fix, under way
+        return self._permissions.verify(issue)
 
     def put_comment(self, issue: Issue, body: str, comment_id: str | None) -> str:
         body = body.encode(errors="replace").decode()  # half a surrogate pair cannot be sent
