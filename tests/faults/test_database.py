@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from repacket.errors import Unavailable
+from repacket.errors import BadInput, Unavailable
 from repacket.queue.postgres import PostgresQueue
 from tests.support.packets import packet
 from tests.support.postgres import QUICK, PostgresFleet, new_database
@@ -70,3 +70,18 @@ def test_a_session_that_stays_read_only_is_given_up(postgres_server):
         fleet.sql(setting % "reset")
 
         assert queue.enqueue(packet()).status == "queued"
+
+
+def test_a_pooler_that_does_not_know_the_user_is_no_outage():
+    fields = b"SFATAL\0CXX000\0MTenant or user not found\0\0"
+
+    def refuse(door):
+        with door.accept()[0] as client:
+            client.recv(1000)
+            client.sendall(b"E" + (len(fields) + 4).to_bytes(4) + fields)
+
+    with socket.create_server(("127.0.0.1", 0)) as door:
+        threading.Thread(target=refuse, args=(door,), daemon=True).start()
+        url = f"host=127.0.0.1 port={door.getsockname()[1]} sslmode=disable gssencmode=disable"
+        with pytest.raises(BadInput, match="refused the login"):
+            PostgresQueue(url, QUICK).survey()

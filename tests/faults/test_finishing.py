@@ -1,6 +1,7 @@
 """A run finishes its work or says why not, whatever is slow, large, locked or interrupted."""
 
 import signal
+import socket
 import threading
 import time
 
@@ -49,6 +50,18 @@ def test_a_task_past_its_deadline_fails_alone(bot, fleet, github):
     answer.set()
 
     assert (ran.actions, "took over 2 s" in ran.err) == ({slow: "keep", quick: "requeue"}, True)
+
+
+def test_evidence_that_is_late_is_left_out_of_the_repair(bot, fleet, github):
+    body = "The agent session ses_3f2a9c1b7ffeAbCdEfGh123456 is stuck in a loop."
+    task = blocked_mistyped(fleet, github, issue={"body": body})
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        store = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        ran = bot.run("--store", store, REPACKET_TASK_DEADLINE="2")
+
+    assert "got no new evidence" in ran.err
+    assert_repaired(fleet, github, task)
 
 
 def test_a_deadline_also_holds_outside_the_main_thread():

@@ -5,7 +5,8 @@ from repacket.connect import open_worker
 from repacket.settings import load_environment, load_settings
 from repacket.worker import Selection
 from repacket.worker.deadline import Budget
-from tests.support.cases import BLOCKED, QUEUED, blocked_mistyped, healthy
+from tests.support.cases import BLOCKED, QUEUED, REPO, blocked_mistyped, healthy
+from tests.support.packets import packet
 
 
 def statuses(fleet):
@@ -36,6 +37,17 @@ def test_a_rule_that_fires_on_much_of_the_queue_changes_nothing(bot, fleet, gith
     bot.run(code=1)
     bot.run("--no-brake")
     assert statuses(fleet) == ["queued"] * 30
+
+
+def test_repairs_that_the_brake_holds_do_not_use_up_the_limit(bot, fleet, github):
+    for number in range(1, 26):
+        blocked_mistyped(fleet, github, number)
+    github.add_issue(REPO, 26, labels=QUEUED)
+    other = fleet.add(packet(number=26) | {"priority": 60})
+
+    ran = bot.run("--max-repairs", 5, code=1)
+
+    assert (ran.actions[other], statuses(fleet).count("blocked")) == ("requeue", 25)
 
 
 def test_the_brake_sees_every_page_before_any_change(bot, fleet, github):

@@ -32,16 +32,17 @@ class Brake:
         for kind in _causes(plan):
             self._fired[kind].add(task)
 
-    def admit(self, plan: Plan, *, past_limit: bool = False) -> str | None:
-        """Spend a repair on this plan if it needs one, or say why it must wait."""
+    def objection(self, plan: Plan) -> str | None:
+        """Why this plan must wait, if it must."""
         if stopped := next(filter(self._stopped, _causes(plan)), None):
             return f"the brake stopped the rule {stopped}"
-        if plan.action in REPAIRS:
-            if past_limit or self.repairs_left <= 0:
-                self._over_limit = True
-                return f"this run has reached its limit of {self._max_repairs} repairs"
-            self._repairs += 1
+        if plan.action in REPAIRS and self.repairs_left <= 0:
+            self._over_limit = True
+            return f"this run has made its {self._max_repairs} repairs"
         return None
+
+    def spend(self, plan: Plan) -> None:
+        self._repairs += plan.action in REPAIRS
 
     def notices(self) -> list[Notice]:
         notices = [

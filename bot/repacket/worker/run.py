@@ -283,10 +283,14 @@ class _Pass:
             self._brake.count(verdict.case.task.id, verdict.plan)
         admitted = []
         for verdict, past_limit in decided:
-            lacks_evidence = past_limit and verdict.plan.action == "requeue"
-            if why := self._brake.admit(verdict.plan, past_limit=lacks_evidence):
+            if why := self._brake.objection(verdict.plan):
                 self.results.append(verdict.result("held", why))
+            elif past_limit and verdict.plan.action == "requeue":
+                # The brake held earlier repairs, so there is room for this one after all.
+                self.results.append(verdict.result("held", "its evidence was not gathered"))
+                self._affected.add(verdict.case.task.id)
             else:
+                self._brake.spend(verdict.plan)
                 admitted.append(verdict)
         return admitted
 
