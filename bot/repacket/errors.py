@@ -1,5 +1,7 @@
 """Errors meant for the user: the message names the thing, the cause and the next step."""
 
+import errno
+
 from repacket_packets.text.redact import redact
 
 
@@ -40,3 +42,18 @@ def explain(error: Exception) -> str:
     if isinstance(error, OSError):
         return redact(f"The machine reported: {error}.")
     return redact(f"repacket hit a bug of its own: {error!r}")[:500]
+
+
+def exhausted(error: BaseException) -> str | None:
+    """Say what the machine has run out of, if that is what `error` means."""
+    number, words = getattr(error, "errno", None), str(error)
+    # SQLite, `tempfile`, the dynamic loader and `threading` give words, and no error number.
+    no_disk = ("database or disk is full", "No usable temporary directory")
+    no_memory = ("failed to map segment", "can't start new thread", "std::bad_alloc")
+    if number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or words.startswith(no_disk):
+        return f"There is no room to write: {words}. Free some disk space."
+    if isinstance(error, MemoryError) or number == errno.ENOMEM or any(map(words.count, no_memory)):
+        return "There is not enough memory. Allow more, or give a smaller input."
+    if number in (errno.EMFILE, errno.ENFILE):
+        return "Too many files and connections are open. Raise `ulimit -n`."
+    return None

@@ -1,5 +1,6 @@
 """`repacket serve` as a real process, and its loop alone in a thread."""
 
+import hmac
 import json
 import threading
 import time
@@ -34,6 +35,11 @@ def delivery(task, kind="UPDATE", **record):
         "record": {"id": task, "status": "blocked"} | record,
         "old_record": None if kind == "INSERT" else {"id": task, "status": "claimed"},
     }
+
+
+def issue_event(number=7, repo="acme/app", **more):
+    """The part of GitHub's `issues` and `issue_comment` events that is read."""
+    return {"issue": {"number": number}, "repository": {"full_name": repo}} | more
 
 
 def sample(metrics, name, **labels):
@@ -77,6 +83,12 @@ class Served:
         headers = {"Authorization": f"Bearer {SECRET}"} | headers
         return self.http.post("/webhook", content=content, headers=headers)
 
+    def post_from_github(self, kind, body, secret=SECRET):
+        content = json.dumps(body).encode() if isinstance(body, dict) else body
+        signature = f"sha256={hmac.digest(secret.encode(), content, 'sha256').hex()}"
+        headers = {"X-GitHub-Event": kind, "X-Hub-Signature-256": signature}
+        return self.http.post("/webhook", content=content, headers=headers)
+
     def metric(self, name, **labels):
         return sample(self.http.get("/metrics").text, name, **labels)
 
@@ -110,6 +122,10 @@ class Looping:
         before = self.steps("hints")
         self.inbox.add(tasks)
         eventually(lambda: self.steps("hints") > before)
+
+    def overflow(self):
+        """Bring a sweep, by more hints than fit."""
+        self.inbox.add(range(10**9, 10**9 + 101))
 
     @property
     def failing(self):

@@ -79,7 +79,7 @@ def test_hints_share_one_repair_limit_until_the_next_sweep(fleet, github, comes_
 
         assert running.metric("reviews_total", action="keep", outcome="held") == 1
         assert fleet.row(second)["status"] == "blocked"
-        running.inbox.ask_for_sweep()
+        running.overflow()
         comes_to_be_repaired(second, 8)
 
 
@@ -110,7 +110,7 @@ def test_a_task_that_changes_in_mid_review_is_reviewed_again(
         task = blocked_mistyped(fleet, github)
         github.after = change_it
 
-        running.hint(task) if by == "hint" else running.inbox.ask_for_sweep()
+        running.hint(task) if by == "hint" else running.overflow()
 
         eventually(lambda: running.metric("reviews_total", action="keep", outcome="overtaken"))
         assert comes_to_be_repaired(task)["priority"] == 20

@@ -1,18 +1,21 @@
 """`repacket serve`, as a process."""
 
 import json
+import resource
 import signal
 import socket
 import threading
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
 import pytest
 
+from repacket.serve.connections import IDLE_SECONDS
 from repacket.serve.webhook import MAX_BODY
-from tests.serve.harness import SECRET, Served, delivery, eventually
-from tests.support.cases import QUEUED, REPO, assert_repaired, blocked_mistyped
+from tests.serve.harness import SECRET, Served, delivery, eventually, issue_event
+from tests.support.cases import BLOCKED, QUEUED, REPO, assert_repaired, blocked_mistyped
 from tests.support.fixtures import on_every_backend
 
 
@@ -149,6 +152,60 @@ def test_an_outage_shows_in_the_health_route_until_it_is_over(bot, fleet, github
         eventually(delivered(github))
         assert served.http.get("/healthz").status_code == 200
     assert_repaired(fleet, github, task)
+
+
+def test_githubs_signed_webhook_has_the_issues_tasks_reviewed_at_once(bot, fleet, github):
+    task = blocked_mistyped(fleet, github, issue={"labels": BLOCKED | {"held"}})
+    with Served(bot) as served:
+        github.relabel(REPO, 7, remove=["held"])
+        github.log.clear()
+        assert served.post_from_github("issues", issue_event(), "wrong").status_code == 401
+        assert served.post_from_github("issues", b" " * (MAX_BODY + 1)).status_code == 413
+        assert served.post_from_github("ping", {"zen": ""}).status_code == 200
+        assert served.post_from_github("issues", issue_event(repo="other/app")).status_code == 202
+        eventually(lambda: served.metric("step_seconds_count", part="hints"))
+        assert (fleet.row(task)["status"], github.log) == ("blocked", [])
+
+        reply = served.post_from_github("issue_comment", issue_event(repo="Acme/App"))
+
+        assert (reply.status_code, reply.json()) == (202, {"issue": "Acme/App#7"})
+        eventually(delivered(github))
+        assert len(served.logged("sweep")) == 1
+    assert_repaired(fleet, github, task)
+
+
+def test_idle_connections_are_dropped_and_neither_silence_it_nor_flood_the_log(bot, fleet, github):
+    with Served(bot) as served, ExitStack() as stack:
+        resource.prlimit(served.process.pid, resource.RLIMIT_NOFILE, (128, 128))
+        address = ("127.0.0.1", int(served.url.rpartition(":")[2]))
+        idle = [stack.enter_context(socket.create_connection(address)) for _ in range(150)]
+        idle[-1].sendall(b"POST /webhook HTTP/1.1\r\nHost: ")
+
+        assert served.post(delivery(blocked_mistyped(fleet, github))).status_code == 202
+
+        eventually(delivered(github))
+        for connection in idle:
+            connection.settimeout(6 * IDLE_SECONDS)
+            with suppress(ConnectionResetError):
+                assert connection.recv(1) == b""
+        assert len(served.stderr) < 30
+        assert "bug" not in "".join(served.stderr)
+
+
+def test_health_fails_while_the_worker_is_stuck(bot, fleet, github):
+    limits = {
+        "REPACKET_TASK_DEADLINE": "0.5",
+        "REPACKET_RETRY": '{"seconds": 0, "database_timeout": 2}',
+    }
+    with Served(bot, **limits) as served:
+        answered = threading.Event()
+        github.before = lambda request: answered.wait(30)
+        served.post(delivery(blocked_mistyped(fleet, github)))
+
+        eventually(lambda: served.http.get("/healthz").json()["failing"] == ["stuck"])
+        assert served.http.get("/healthz").status_code == 503
+        answered.set()
+        eventually(lambda: served.http.get("/healthz").status_code == 200)
 
 
 @pytest.mark.parametrize("secret", [None, "", " \n"])

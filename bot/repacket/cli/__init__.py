@@ -1,12 +1,15 @@
 """The command line. Each command is a module here, imported only when it is needed."""
 
 import importlib
+import os
+import sys
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from repacket.cli.output import redact_logs
-from repacket.errors import RepacketError
+from repacket.errors import RepacketError, exhausted
 from repacket.report.text import quote
 
 COMMANDS = (
@@ -27,6 +30,19 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"repacket.cli.{cmd_name}").command
         return command
 
+    def main(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+        """Exit with 2 when the machine fails us, as 1 would mean that a defect was found."""
+        try:
+            return super().main(*args, **options)
+        except Exception as error:
+            if not (cause := exhausted(error) or (isinstance(error, OSError) and str(error))):
+                raise
+        # Outside the handler, whose traceback holds on to whatever filled the memory.
+        with suppress(OSError):
+            click.echo(f"repacket: {quote(cause, 'terminal')}", err=True)
+        _discard_unwritable_output()
+        sys.exit(2)
+
     def invoke(self, ctx: click.Context) -> Any:
         redact_logs()
         try:
@@ -37,6 +53,15 @@ class _Commands(click.Group):
         except RepacketError as error:
             click.echo(f"repacket: {quote(str(error), 'terminal')}", err=True)
             ctx.exit(error.exit_code)
+
+
+def _discard_unwritable_output() -> None:
+    """Python flushes both streams as it exits, and would turn a failure there into code 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -38,10 +38,11 @@ from repacket.cli.options import worker_options
 )
 @worker_options
 def command(host: str, port: int, sweep: float, listen: bool, **flags: Any) -> None:
-    """Review tasks as the queue's webhooks name them.
+    """Review tasks as webhooks name them or their issues.
 
     Takes Supabase database webhooks at POST /webhook, with the header
-    `Authorization: Bearer $REPACKET_WEBHOOK_SECRET`. Also answers GET /healthz and GET /metrics.
+    `Authorization: Bearer $REPACKET_WEBHOOK_SECRET`, and GitHub's issue events, signed with the
+    same secret. Also answers GET /healthz and GET /metrics.
     --max-repairs counts from one sweep to the next.
 
     \b

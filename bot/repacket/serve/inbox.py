@@ -4,6 +4,10 @@ import re
 import threading
 from collections.abc import Iterable
 
+from repacket_packets.issue import IssueRef
+
+Hint = int | IssueRef  # a task's id, or an issue whose tasks are meant
+
 _ID = re.compile(r"[1-9][0-9]{0,18}")
 
 
@@ -19,32 +23,27 @@ class Inbox:
 
     def __init__(self, capacity: int = 10_000) -> None:
         self._capacity = capacity
-        self._tasks: set[int] = set()
+        self._hints: set[Hint] = set()
         self._sweep = False
         self._lock = threading.Lock()
         self._news = threading.Event()
 
     def __len__(self) -> int:
-        return len(self._tasks)
+        return len(self._hints)
 
-    def add(self, tasks: Iterable[int]) -> None:
+    def add(self, hints: Iterable[Hint]) -> None:
         with self._lock:
-            for task in tasks:
-                if len(self._tasks) < self._capacity:
-                    self._tasks.add(task)
-                elif task not in self._tasks:
+            for hint in hints:
+                if len(self._hints) < self._capacity:
+                    self._hints.add(hint)
+                elif hint not in self._hints:
                     self._sweep = True
         self.wake()
 
-    def ask_for_sweep(self) -> None:
+    def take(self) -> set[Hint]:
         with self._lock:
-            self._sweep = True
-        self.wake()
-
-    def take(self) -> set[int]:
-        with self._lock:
-            tasks, self._tasks = self._tasks, set()
-        return tasks
+            hints, self._hints = self._hints, set()
+        return hints
 
     def take_sweep(self) -> bool:
         with self._lock:

@@ -14,6 +14,7 @@ from repacket_packets.issue import IssueRef
 
 _LEASE_POLL = 1  # seconds between looks at a task that another bot is reviewing
 _OUTBOX_POLL = 5  # seconds between looks at deliveries whose time has not come
+_DELIVERY_TURN = 10  # seconds of paced writes, after which waiting hints go first
 _SECOND_LOOKS = (1, 4, 16, 64)  # at a task whose review did not stand; then it is the sweep's
 
 
@@ -59,10 +60,13 @@ class Loop:
         self._later: dict[int, float] = {}  # when to look at a task again
         self._looks: dict[int, int] = {}  # how often its review has not stood
         self._has_swept = False
+        self._turn_ends = math.inf
+        self._stopping = worker.should_stop
+        worker.should_stop = self._should_pause
 
     def run(self) -> None:
         """Until the worker is told to stop. Raises BadInput if the set-up never worked."""
-        while not self._worker.should_stop():
+        while not self._stopping():
             if not self._sweeps.backing_off and self._inbox.take_sweep():
                 self._sweeps.reset(0)
             self._step("sweep", self._sweeps, self._sweep)
@@ -77,11 +81,16 @@ class Loop:
                 min(self._sweeps.due_at, self._outbox.due_at, next_hint) - time.monotonic()
             )
 
+    def _should_pause(self) -> bool:
+        """The worker asks this between any two of its steps, which shows that it is not stuck."""
+        self._monitor.progressed()
+        return self._stopping() or (bool(self._inbox) and time.monotonic() > self._turn_ends)
+
     def _step(self, part: str, clock: _Clock, step: Callable[[], None]) -> None:
-        if not clock.due or self._worker.should_stop():
+        if not clock.due or self._stopping():
             return
         try:
-            with self._monitor.seconds.labels(part).time():
+            with self._monitor.step(part):
                 step()
         except Exception as error:
             if isinstance(error, BadInput) and not self._has_swept:
@@ -110,17 +119,28 @@ class Loop:
         self._monitor.worked("sweep")
 
     def _follow_hints(self) -> None:
-        now = time.monotonic()
-        named = self._inbox.take()
-        again = {task for task, at in self._later.items() if at <= now}
+        hints = self._inbox.take()
         try:
-            results = self._review(named | again, again)
+            self._call_up({hint for hint in hints if isinstance(hint, IssueRef)})
+            again = {task for task, at in self._later.items() if at <= time.monotonic()}
+            results = self._review({hint for hint in hints if isinstance(hint, int)} | again, again)
         except Exception:
-            self._inbox.add(named)
+            self._inbox.add(hints)
             raise
         self._hints.reset(0)
         self._monitor.worked("hints")
         self._fresh = {result.issue for result in results if result.issue}
+
+    def _call_up(self, issues: Collection[IssueRef]) -> None:
+        """Make these issues' tasks due for a look now, though their rows have not changed."""
+        queue, policy = self._worker.queue, self._worker.settings.policy
+        wanted = {(policy.canonical(repo), n) for repo, n in issues if policy.allows(repo)}
+        if not wanted:
+            return
+        groups = queue.survey(numbers=sorted({number for _, number in wanted})).groups
+        for task in queue.glance([task for group in groups for task in group]):
+            if task.repo and (policy.canonical(task.repo), task.number) in wanted:
+                self._looks[task.id], self._later[task.id] = 0, 0
 
     def _review(self, tasks: set[int], again: set[int]) -> list[Result]:
         """Duplicates and echoes end at the first read of the queue, before GitHub is asked."""
@@ -189,7 +209,11 @@ class Loop:
         self._monitor.worked("delivery")
 
     def _send(self, only: Collection[IssueRef] | None) -> list[Notice]:
-        events = self._tell(self._worker.deliver(only, wait=False))
+        self._turn_ends = time.monotonic() + _DELIVERY_TURN
+        try:
+            events = self._tell(self._worker.deliver(only, wait=False))
+        finally:
+            self._turn_ends = math.inf
         return [event for event in events if isinstance(event, Notice)]
 
     def _tell(self, events: Iterable[Event]) -> list[Event]:

@@ -8,13 +8,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
+from starlette.applications import Starlette
 
 from repacket.connect import open_worker
 from repacket.errors import BadInput
+from repacket.serve.connections import IdleTimeoutProtocol
 from repacket.serve.inbox import Inbox, task_id
 from repacket.serve.loop import Loop
 from repacket.serve.monitor import Monitor, log, log_as_json
-from repacket.serve.webhook import Receiver
+from repacket.serve.webhook import application
 from repacket.settings import Environment, Settings
 from repacket.worker import Worker
 
@@ -47,8 +49,8 @@ def serve(
         if len(secret) < _SHORTEST_GOOD_SECRET:
             log("notice", logging.WARNING, message="The webhook secret is short enough to guess.")
         inbox = Inbox()
-        monitor = Monitor(inbox, worker.tracker)
-        server = _server(Receiver(secret, inbox, monitor))
+        monitor = Monitor(inbox, worker.tracker, _longest_step(settings))
+        server = _server(application(secret, inbox, monitor))
         worker.should_stop = lambda: server.should_exit
         stopped = threading.Event()
 
@@ -81,6 +83,11 @@ def serve(
     log("stop")
 
 
+def _longest_step(settings: Settings) -> float:
+    """The seconds that one task's evidence and verdict, and one retried call, may take."""
+    return 2 * settings.task_deadline + settings.retry.seconds + settings.retry.database_timeout
+
+
 def _relay(worker: Worker, inbox: Inbox, monitor: Monitor, stopped: threading.Event) -> None:
     """Turn notifications into hints, through any number of lost connections."""
     from repacket.queue.listen import listening
@@ -104,10 +111,10 @@ def _relay(worker: Worker, inbox: Inbox, monitor: Monitor, stopped: threading.Ev
             stopped.wait(_RECONNECT_SECONDS)
 
 
-def _server(receiver: Receiver) -> uvicorn.Server:
+def _server(routes: Starlette) -> uvicorn.Server:
     config = uvicorn.Config(
-        receiver,
-        interface="asgi3",
+        routes,
+        http=IdleTimeoutProtocol,
         lifespan="off",
         ws="none",
         log_config=None,

@@ -1,137 +1,160 @@
-"""The HTTP side of `serve`, as an ASGI application. It only notes the task that a webhook names."""
+"""The HTTP routes of `serve`. A webhook is only a hint: it names a task or an issue to look at."""
 
 import asyncio
 import hmac
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator
 from contextlib import suppress
-from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any
+from urllib.parse import unquote_to_bytes
 
 import orjson
 from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from repacket.errors import BadInput
 from repacket.serve.inbox import Inbox, task_id
 from repacket.serve.monitor import Monitor
+from repacket.tracker.authorship import is_repackets
+from repacket_packets.issue import IssueRef
+from repacket_packets.values import at, is_repo
 
 MAX_BODY = 2**20
 _BODY_SECONDS = 10
 _LINGER_SECONDS = 2
-_METHODS = {"/webhook": ("POST",), "/healthz": ("GET", "HEAD"), "/metrics": ("GET", "HEAD")}
-
-Message = Mapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
+_CHALLENGE = {"www-authenticate": "Bearer"}
 
 
-@dataclass
-class _Reply:
-    status: int
-    body: bytes
-    headers: dict[str, str]
+def application(secret: str, inbox: Inbox, monitor: Monitor) -> Starlette:
+    async def health(_: Request) -> Response:
+        state = monitor.health()
+        return JSONResponse(state, 503 if state["failing"] else 200)
 
+    async def metrics(_: Request) -> Response:
+        return Response(monitor.metrics(), media_type=CONTENT_TYPE_LATEST)
 
-def _json(status: int, body: object, headers: dict[str, str] | None = None) -> _Reply:
-    return _Reply(
-        status, orjson.dumps(body), {"content-type": "application/json"} | (headers or {})
-    )
+    async def refusal(_: Request, error: Exception) -> Response:
+        assert isinstance(error, HTTPException)
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+    endpoints = {
+        "/webhook": ("POST", _WebhookReceiver(secret, inbox, monitor).receive),
+        "/healthz": ("GET", health),
+        "/metrics": ("GET", metrics),
+    }
+    # A sender of webhooks follows no redirect, so a final slash is served as it is.
+    routes = [
+        Route(path + slash, endpoint, methods=[method])
+        for path, (method, endpoint) in endpoints.items()
+        for slash in ("", "/")
+    ]
+    return Starlette(routes=routes, exception_handlers={HTTPException: refusal})
 
 
 def named_task(body: bytes) -> int | None:
     """The task that a database webhook is about. None for a deletion, or for another table."""
-    try:
-        event = orjson.loads(body)
-    except orjson.JSONDecodeError:
-        raise BadInput("the body is not JSON") from None
+    event = _parsed(body)
     if not isinstance(event, dict) or event.get("type") not in ("INSERT", "UPDATE", "DELETE"):
         raise BadInput("expected a database webhook, whose `type` is INSERT, UPDATE or DELETE")
     table = event.get("schema", "agent"), event.get("table", "tasks")
     if event["type"] == "DELETE" or table != ("agent", "tasks"):
         return None
-    record = event.get("record")
-    if not isinstance(record, dict) or (task := task_id(record.get("id"))) is None:
+    if (task := task_id(at(event, "record", "id"))) is None:
         raise BadInput("`record.id` is not a task's id")
     return task
 
 
-class Receiver:
+def named_issue(kind: str, body: bytes) -> IssueRef | None:
+    """The issue that a webhook of GitHub's is about. None for other events, and our own comment."""
+    if kind not in ("issues", "issue_comment"):
+        return None
+    if body.startswith(b"payload="):  # a form, which is GitHub's default
+        body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
+    event = _parsed(body)
+    repo, number = at(event, "repository", "full_name"), at(event, "issue", "number")
+    if not (is_repo(repo) and (number := task_id(number))):
+        raise BadInput("the event has no `repository.full_name` or no `issue.number`")
+    comment = at(event, "comment", "body")
+    return None if isinstance(comment, str) and is_repackets(comment) else IssueRef(repo, number)
+
+
+def _parsed(body: bytes) -> object:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError:
+        raise BadInput("the body is not JSON") from None
+
+
+class _WebhookReceiver:
     def __init__(self, secret: str, inbox: Inbox, monitor: Monitor) -> None:
-        # Digests are compared, so that the time taken does not tell the secret's length either.
-        self._digest = sha256(secret.encode()).digest()
+        self._secret = secret.encode()
         self._inbox = inbox
         self._monitor = monitor
 
-    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        body = _chunks(receive)
-        reply = await self._route(scope, body)
-        headers = reply.headers | {"content-length": str(len(reply.body))}
-        encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
-        await send({"type": "http.response.start", "status": reply.status, "headers": encoded})
-        await send({"type": "http.response.body", "body": reply.body, "more_body": True})
-        # Hanging up on a sender in mid-body would cost it our answer.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_LINGER_SECONDS):
-                async for _ in body:
-                    pass
-        await send({"type": "http.response.body"})
-
-    async def _route(self, scope: Message, body: AsyncIterator[bytes]) -> _Reply:
-        path = scope["path"].rstrip("/")
-        if path not in _METHODS:
-            return _json(404, {"error": f"no such route; there are {', '.join(_METHODS)}"})
-        if scope["method"] not in _METHODS[path]:
-            return _json(405, {"error": "wrong method"}, {"allow": ", ".join(_METHODS[path])})
-        if path == "/healthz":
-            health = self._monitor.health()
-            return _json(503 if health["failing"] else 200, health)
-        if path == "/metrics":
-            return _Reply(200, self._monitor.metrics(), {"content-type": CONTENT_TYPE_LATEST})
-        return await self._webhook(dict(scope["headers"]), body)
-
-    async def _webhook(self, headers: dict[bytes, bytes], chunks: AsyncIterator[bytes]) -> _Reply:
-        scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
-        known = hmac.compare_digest(sha256(secret.strip()).digest(), self._digest)
-        if not known or scheme.lower() != b"bearer":
-            why = "send the shared secret as `Authorization: Bearer SECRET`"
-            return self._refuse(401, why, {"www-authenticate": "Bearer"})
+    async def receive(self, request: Request) -> Response:
+        chunks = request.stream()
+        is_signed = "x-hub-signature-256" in request.headers
         try:
-            async with asyncio.timeout(_BODY_SECONDS):
-                body = await _read(chunks, int(headers.get(b"content-length", 0)))
-            if body is None:
-                return self._refuse(413, "the body is over 1 MiB")
-            task = named_task(body)
-        except TimeoutError:
-            return self._refuse(408, f"the body took over {_BODY_SECONDS} s")
+            return await (self._from_github if is_signed else self._from_queue)(request, chunks)
         except BadInput as error:
-            return self._refuse(400, str(error))
-        if task is None:
+            refusal = HTTPException(400, str(error))
+        except HTTPException as error:
+            refusal = error
+        self._monitor.webhook(refusal.status_code, refusal.detail)
+        # Hanging up on a sender in mid-body would cost it our answer.
+        with suppress(TimeoutError, ClientDisconnect):
+            async with asyncio.timeout(_LINGER_SECONDS):
+                async for _ in chunks:
+                    pass
+        raise refusal
+
+    async def _from_queue(self, request: Request, chunks: AsyncIterator[bytes]) -> Response:
+        scheme, _, given = (
+            request.headers.get("authorization", "").encode("latin-1").partition(b" ")
+        )
+        # Digests are compared, so that the time taken does not tell the secret's length either.
+        known = hmac.compare_digest(sha256(given.strip()).digest(), sha256(self._secret).digest())
+        if not known or scheme.lower() != b"bearer":
+            why = (
+                "send the secret as `Authorization: Bearer SECRET`, or give it to GitHub's webhook"
+            )
+            raise HTTPException(401, why, _CHALLENGE)
+        if (task := named_task(await _read(request, chunks))) is None:
             self._monitor.webhook(200, "only inserts and updates of agent.tasks are of use")
-        else:
-            self._inbox.add([task])
-            self._monitor.webhook(202)
-        return _json(200 if task is None else 202, {"task": task})
+            return JSONResponse({"task": None})
+        self._inbox.add([task])
+        self._monitor.webhook(202)
+        return JSONResponse({"task": task}, 202)
 
-    def _refuse(self, status: int, why: str, headers: dict[str, str] | None = None) -> _Reply:
-        self._monitor.webhook(status, why)
-        return _json(status, {"error": why}, headers)
+    async def _from_github(self, request: Request, chunks: AsyncIterator[bytes]) -> Response:
+        body = await _read(request, chunks)
+        expected = f"sha256={hmac.digest(self._secret, body, 'sha256').hex()}".encode()
+        given = request.headers["x-hub-signature-256"].encode("latin-1")
+        if not hmac.compare_digest(given, expected):
+            why = "the signature is wrong: give GitHub's webhook REPACKET_WEBHOOK_SECRET"
+            raise HTTPException(401, why, _CHALLENGE)
+        if issue := named_issue(request.headers.get("x-github-event", ""), body):
+            self._inbox.add([issue])
+        self._monitor.webhook(status := 202 if issue else 200)
+        return JSONResponse({"issue": issue and str(issue)}, status)
 
 
-async def _chunks(receive: Receive) -> AsyncIterator[bytes]:
-    more = True
-    while more:
-        message = await receive()
-        more = message.get("more_body", False)
-        yield message.get("body", b"")
-
-
-async def _read(chunks: AsyncIterator[bytes], declared: int) -> bytes | None:
-    """None as soon as the body is known to be too large."""
-    if declared > MAX_BODY:
-        return None
+async def _read(request: Request, chunks: AsyncIterator[bytes]) -> bytes:
+    too_large = HTTPException(413, "the body is over 1 MiB")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY:
+        raise too_large
     body = bytearray()
-    async for chunk in chunks:
-        body += chunk
-        if len(body) > MAX_BODY:
-            return None
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
+            async for chunk in chunks:
+                body += chunk
+                if len(body) > MAX_BODY:
+                    raise too_large
+    except TimeoutError:
+        raise HTTPException(408, f"the body took over {_BODY_SECONDS} s") from None
+    except ClientDisconnect:
+        raise HTTPException(400, "the sender hung up in mid-body") from None
     return bytes(body)
