@@ -77,6 +77,15 @@ def test_a_file_saved_from_a_windows_shell_reads_the_same(tmp_path, write, encod
 
 
 @pytest.mark.parametrize("write", [write_claude, write_codex, write_pi])
+def test_lines_that_end_in_a_bare_carriage_return_read_the_same(tmp_path, write):
+    path = write(tmp_path, LOOP)
+    clean = report(path)
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
+
+    assert report(path) == clean
+
+
+@pytest.mark.parametrize("write", [write_claude, write_codex, write_pi])
 def test_a_half_written_last_line_is_left_for_later(tmp_path, write):
     path = write(tmp_path, LOOP)
     clean = report(path)
@@ -89,7 +98,7 @@ def test_a_damaged_line_is_counted_and_proves_no_open_turn(tmp_path):
     path = write_codex(tmp_path, [PROMPT, run("ls"), ANSWER])
     path.write_text(path.read_text().replace('"task_complete"', "\0\0"))
 
-    assert (report(path).damaged_records, report(path).stalled) == (1, False)
+    assert (report(path).damaged_records, report(path).state) == (1, "unknown")
 
 
 def test_damage_before_a_stall_does_not_hide_it(tmp_path):

@@ -31,10 +31,11 @@ else:
 LONGEST_LINE = 64 * 2**20  # a longer one is skipped, as a damaged record
 _LARGEST_DOCUMENT = 512 * 2**20  # it is held in memory whole, unlike a database or JSONL
 _SNIFFED_LINES = 1000  # a transcript may open with many lines of metadata
+_NEWLINE = ord("\n")
 _HEAD = 65_536
 _BUFFER = 2**17
 _UNPACKERS = {b"\x28\xb5": zstd.open, b"\x1f\x8b": gzip.open}
-_DOCUMENT_START = re.compile(r"^[ \t]*[{\[]|(?<=[}\]])[{\[]", re.MULTILINE)
+_DOCUMENT_START = re.compile(r"(?:^|\r)[ \t]*[{\[]|(?<=[}\]])[{\[]", re.MULTILINE)
 _TITLES = ", ".join(each.title for each in FORMATS.values())
 _EXPECTED = f"expected the output of stall --json, or a store of one of these: {_TITLES}"
 
@@ -79,12 +80,13 @@ class TextStore:
 
     def _feed(self, log: Log, file: IO[bytes]) -> None:
         for line in _lines(file):
-            whole = line.endswith(b"\n")
+            whole = line[-1] == _NEWLINE
             if not whole and parse.or_none(line) is None:
-                return  # it is still being written
+                self._offset = file.tell() - len(line)  # it is still being written
+                return
             self._add(log, line)
-            self._offset = file.tell()
             self._lines += whole
+        self._offset = file.tell()
 
     def _add(self, log: Log, line: bytes) -> None:
         try:
@@ -164,7 +166,7 @@ def _lines(file: IO[bytes]) -> Iterator[bytes]:
         if len(line) == LONGEST_LINE and not line.endswith(b"\n"):
             while line and not line.endswith(b"\n"):
                 line = file.readline(_BUFFER)
-            line = b'{"too long":' + line[-1:]
+            line = b'{"too long":\n'
         yield line
 
 

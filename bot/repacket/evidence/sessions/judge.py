@@ -36,7 +36,10 @@ _KINDS: dict[type, RecordKind] = {
 
 def judge(progress: Progress, store: str) -> SessionReport:
     session = progress.session
-    found = _sifted(progress, [(p, each) for p in PATTERNS.values() for each in p.detect(progress)])
+    seen = [(pattern, each) for pattern in PATTERNS.values() for each in pattern.detect(progress)]
+    sure = [each for each in seen if not _may_be_damage(progress, *each)]
+    in_doubt = any(not e.recovered and _may_be_damage(progress, p, e) for p, e in seen)
+    found = _sifted(progress, sure)
     episodes = [episode for _, episode in found]
     starts = [each[0].at for each in (session.events, session.attempts) if each]
     first = min(starts, default=0)
@@ -59,7 +62,7 @@ def judge(progress: Progress, store: str) -> SessionReport:
         orphan_continuations=sum(len(turn.self_replies) for turn in id_turns),
         damaged_records=session.damaged,
         timeline=_timeline(progress, episodes, first, last) if episodes else "",
-        **verdict(findings, _state_without_a_stall(progress)),
+        **verdict(findings, _state_without_a_stall(progress, in_doubt=in_doubt)),
     )
 
 
@@ -68,19 +71,18 @@ def is_mostly_damaged(progress: Progress) -> bool:
     return session.damaged >= max(len(session.events) + len(session.attempts), 1)
 
 
-def _state_without_a_stall(progress: Progress) -> State:
+def _state_without_a_stall(progress: Progress, *, in_doubt: bool) -> State:
     session = progress.session
     if is_mostly_damaged(progress):
         return "unknown"
     if progress.at_work:
         return "working"
-    unsure = session.turn_open or not (progress.replies or session.attempts)
+    unsure = in_doubt or session.turn_open or not (progress.replies or session.attempts)
     return "unknown" if unsure else "healthy"
 
 
 def _sifted(progress: Progress, found: list[_Found]) -> list[_Found]:
     """Drop what only restates another episode, and what a running call may yet end."""
-    found = [each for each in found if not _may_be_damage(progress, *each)]
     loops = [(p, episode) for p, episode in found if not (episode.recovered or p.is_silence)]
     tried = {call.request for _, each in loops for call in each.records if isinstance(call, Call)}
     trying_anew = any(

@@ -91,7 +91,8 @@ def start_call(id: str, at: int, usage: Usage, tool: str, arguments: Any) -> Cal
         command = arguments.get("command") or arguments.get("cmd")
         if purpose == "work":
             purpose = command_purpose(command) if command else _action_purpose(tool, arguments)
-        if command or "prompt" in arguments or "code" in arguments:
+        labelled = command or "prompt" in arguments or "code" in arguments
+        if labelled and not _LABELS.isdisjoint(arguments):
             arguments = {key: value for key, value in arguments.items() if key not in _LABELS}
     if tool in _SCRIPT_TOOLS and _WAITING_SCRIPT.search(_script(arguments)):
         purpose = "poll"

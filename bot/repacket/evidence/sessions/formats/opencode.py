@@ -48,10 +48,9 @@ _ERRORS: dict[str | None, Ending] = {
 _RUN_BY_PERSON = "The following tool was executed by the user"
 _FORK_TITLE = re.compile(r"\(fork #\d+\)")
 
-_MESSAGES = (
-    "SELECT id, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY time_created, id"
-)
-_PARTS = "SELECT id, CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+_ROW = "CAST(ifnull(id, '') AS TEXT), CAST(ifnull(data, '') AS BLOB)"
+_MESSAGES = f"SELECT {_ROW} FROM message WHERE session_id = ? ORDER BY time_created, id"
+_PARTS = f"SELECT {_ROW} FROM part WHERE message_id = ? ORDER BY id"
 _LAST_PART = "SELECT max(time_updated) FROM part WHERE message_id = ?"
 _V2_MESSAGES = """
     SELECT id, type, time_updated, CAST(data AS BLOB) FROM session_message
@@ -441,8 +440,8 @@ def _read_messages(database: Database, messages: _Messages) -> None:
     session, id, execute = messages.session, None, database.execute
     for id, data in execute(_MESSAGES, (session.id,)):
         try:
-            parts = [(str(part), _part(text or b"")) for part, text in execute(_PARTS, (id,))]
-            messages.add(str(id), _info(data or b""), parts)
+            parts = [(part, _part(text)) for part, text in execute(_PARTS, (id,)).fetchall()]
+            messages.add(id, _info(data), parts)
         except Misshapen:
             messages.note_damage()
     if id and "time_updated" in database.columns("part"):

@@ -5,18 +5,19 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 
 from repacket.errors import BadInput
-from repacket.evidence.sessions.findings import LATEST, millis
+from repacket.evidence.sessions.findings import EARLIEST, LATEST, millis
 
 T = TypeVar("T")
 
 _LATEST = millis(LATEST) // 2  # leaves room for a delay to be added
+_MILLISECOND = timedelta(milliseconds=1)
 Millis = Annotated[int, Meta(ge=0, le=_LATEST)]
 Amount = Annotated[float, Meta(ge=-1e12, le=1e12)]
 NULL = Raw(b"null")
@@ -93,7 +94,8 @@ def needed(value: T | None) -> T:
 
 def time_of(text: str | None) -> int:
     try:
-        at = millis(datetime.fromisoformat(needed(text)))
+        time = datetime.fromisoformat(text or "")
+        at = ((time if time.tzinfo else time.replace(tzinfo=UTC)) - EARLIEST) // _MILLISECOND
     except (ValueError, OverflowError):
         raise Misshapen from None
     if not 0 <= at <= _LATEST:
