@@ -23,13 +23,13 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class PacketEntry:
     where: str  # file and line
     packet: dict[str, Any] | None = None
     error: str | None = None
 
 
-def read_packets(sources: Sequence[str]) -> Iterator[Entry]:
+def read_packets(sources: Sequence[str]) -> Iterator[PacketEntry]:
     """Each packet of each file as it is read; `-` is stdin. A bad one is an entry with an error."""
     for source in sources:
         name = "stdin" if source == "-" else source
@@ -37,7 +37,9 @@ def read_packets(sources: Sequence[str]) -> Iterator[Entry]:
             with click.open_file(source, "rb") as stream:
                 yield from _PacketStream(_lines(stream), name)
         except (OSError, UnicodeError) as error:
-            yield Entry(name, error=f"cannot be read: {getattr(error, 'strerror', None) or error}")
+            yield PacketEntry(
+                name, error=f"cannot be read: {getattr(error, 'strerror', None) or error}"
+            )
 
 
 def _lines(stream: IO[bytes]) -> Iterator[str]:
@@ -66,7 +68,7 @@ class _PacketStream:
         self._line = 1
         self._indent = ""  # of the line that the next packet starts
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[PacketEntry]:
         open_array, empty = None, True
         while self._skip_gap():
             empty, where = False, f"{self._name}:{self._line}"
@@ -75,13 +77,13 @@ class _PacketStream:
                 self._take(1)
                 continue
             try:
-                yield Entry(where, self._packet(in_array=open_array is not None))
+                yield PacketEntry(where, self._packet(in_array=open_array is not None))
             except ValueError as error:
-                yield Entry(where, error=str(error))
+                yield PacketEntry(where, error=str(error))
         if open_array:
-            yield Entry(open_array, error="the array is not closed; is the file cut short?")
+            yield PacketEntry(open_array, error="the array is not closed; is the file cut short?")
         if empty:
-            yield Entry(self._name, error="holds no packets")
+            yield PacketEntry(self._name, error="holds no packets")
 
     def _take(self, size: int) -> str:
         taken, self._text = self._text[:size], self._text[size:]

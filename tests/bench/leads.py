@@ -1,11 +1,13 @@
-"""How fast leads are found in a repository of 5,000 files, beside `git grep`.
+"""The time and memory of leads in a large repository, beside the first release and `git grep`.
 
-    python -m tests.bench.leads [CLONE]
+    python -m tests.bench.leads [CLONE] [--generated FILES]
 
-With no clone, the repository is made of the Python standard library and the installed packages.
-Each run is a new process, and its first issue includes the imports.
+With no clone, the repository is 5,000 files of the Python standard library and the installed
+packages. `--generated` makes files of 2 KB instead, in which no name repeats: the worst case for
+memory. Each run is a new process, and its first issue includes the imports.
 """
 
+import argparse
 import json
 import os
 import random
@@ -17,7 +19,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from repacket.evidence.code.git import Repository
+from repacket.coderead.git import Repository
+from tests.bench.released import python_paths
 from tests.support.git_repo import GitRepo
 
 FILES = 5000
@@ -44,6 +47,26 @@ def make_repository(path):
     return path
 
 
+def generate_repository(path, count):
+    chance = random.Random(0)
+
+    def name():
+        return "_".join("".join(chance.choices("abcdefghiklmnoprstuvw", k=6)) for _ in "ab")
+
+    def function():
+        body = "".join(f"    {name()} = {name()}(pool)\n" for _ in range(5))
+        return f"def {name()}(pool):\n{body}    return pool.close(timeout)\n\n"
+
+    stream = ["commit refs/heads/main\ncommitter t <t@example.com> 1700000000 +0000\ndata 0\n"]
+    for number in range(count):
+        text = "".join(function() for _ in range(8))
+        stream.append(f"M 100644 inline p{number % 200}/{name()}.py\ndata {len(text)}\n{text}\n")
+    GitRepo(path)
+    command = ["git", "fast-import", "--quiet"]
+    subprocess.run(command, cwd=path, input="".join(stream), text=True, check=True)
+    return path
+
+
 def timed(work, *arguments):
     """Wall seconds, and CPU seconds with git's."""
     wall, cpu = time.perf_counter(), sum(os.times()[:4])
@@ -55,7 +78,7 @@ def one_process(clone, cache_dir):
     repository, finders = Repository(Path(clone)), []
 
     def first_issue():
-        from repacket.evidence.code.leads import LeadFinder
+        from repacket.coderead.leads import LeadFinder
 
         finders.append(LeadFinder(repository, "HEAD", Path(cache_dir)))
         assert finders[0].find(ISSUES[0])
@@ -71,21 +94,35 @@ def show(name, wall, cpu):
     print(f"  {name:28}{wall:7.2f} s wall {cpu:7.2f} s CPU")
 
 
-def main(clone=None):
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("clone", nargs="?", type=Path)
+    parser.add_argument("--generated", type=int, metavar="FILES")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        clone = Path(clone) if clone else make_repository(Path(scratch, "repo"))
-        repository = Repository(clone)
+        made = Path(scratch, "repo")
+        if options.generated:
+            generate_repository(made, options.generated)
+        elif not options.clone:
+            make_repository(made)
+        repository = Repository(options.clone or made)
         files = repository.files(repository.resolve("HEAD"))
         print(f"{len(files)} files, {sum(blob.size for blob in files.values()) / 1e6:.0f} MB")
         show("git grep, three words", *timed(repository.grep, "HEAD", ["close", "pool", "timeout"]))
-        for run in ("cold", "with the index on disk"):
-            code = "import sys, tests.bench.leads as b; b.one_process(*sys.argv[1:])"
-            command = [sys.executable, "-c", code, clone, Path(scratch, "cache")]
-            times, megabytes = json.loads(subprocess.check_output(command))
-            print(f"{run}: {megabytes} MB at the peak")
-            for name, seconds in times.items():
-                show(name, *seconds)
+        for release, python_path in python_paths(Path(scratch)).items():
+            for run in ("cold", "with the index on disk"):
+                code = "import sys, tests.bench.leads as b; b.one_process(*sys.argv[1:])"
+                command = [sys.executable, "-c", code, repository.path, Path(scratch, release)]
+                output = subprocess.check_output(
+                    command, env=os.environ | {"PYTHONPATH": python_path}
+                )
+                times, megabytes = json.loads(output)
+                print(f"{release}, {run}: {megabytes} MB at the peak")
+                for name, seconds in times.items():
+                    show(name, *seconds)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

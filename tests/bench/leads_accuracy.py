@@ -18,7 +18,7 @@ import numpy as np
 from repacket.evidence.code.git import Repository
 from repacket.evidence.code.leads import LeadFinder
 from repacket.evidence.code.leads.index import build_index
-from repacket.evidence.code.leads.kinds import Kind
+from repacket.evidence.code.leads.kinds import FileKind
 from repacket.evidence.code.leads.ranking import CHOSEN_WEIGHTS, FITTED_WEIGHTS, Ranker
 from repacket.evidence.code.leads.words import terms
 
@@ -37,7 +37,7 @@ def within(case, paths, count):
 
 def plain_bm25(index, text):
     """Source files by their text alone."""
-    scores = index.fields["text"].scores(terms(text)) * index.of_kind(Kind.SOURCE)
+    scores = index.fields["text"].scores(terms(text)) * index.of_kind[FileKind.SOURCE]
     return [index.files[number].path for number in np.argsort(-scores)[:5]]
 
 

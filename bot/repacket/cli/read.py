@@ -11,7 +11,7 @@ from repacket.errors import BadInput
 from repacket.report.text import quote
 
 if TYPE_CHECKING:
-    from repacket.evidence.code.documents import Document
+    from repacket.evidence.code.documents import IssueText
     from repacket_packets.stall_text import StallReading
 
 
@@ -95,7 +95,7 @@ def command(
     click.get_current_context().exit(2 if failed else 0)
 
 
-def _documents(files: tuple[str, ...]) -> Iterator[tuple[str, "Document | BadInput"]]:
+def _documents(files: tuple[str, ...]) -> Iterator[tuple[str, "IssueText | BadInput"]]:
     from repacket.evidence.code.documents import read_documents
 
     for path in files:

@@ -12,7 +12,7 @@ from repacket.evidence.checkouts import Checkouts
 from repacket.evidence.sessions.examine import examine
 from repacket.evidence.sessions.pasted import pasted_reports
 from repacket.evidence.sessions.reports import SessionReport
-from repacket.report.code import code_evidence
+from repacket.report.code import SHOWN_LEADS, code_evidence
 from repacket.report.stall import store_evidence
 from repacket.report.store_request import store_request
 from repacket.repos import repo_names
@@ -86,7 +86,7 @@ class Gatherer:
         if not (reader := self._checkouts.reader(repo)):
             return None
         names = repo_names(repo, self._settings.policy)
-        reading = reader.read(passages, repos=names, leads_for=passages[0])
+        reading = reader.read(passages, repos=names, leads_for=passages[0], most_leads=SHOWN_LEADS)
         return code_evidence(reading, repo_url=f"{self._checkouts.server_url}/{repo}")
 
     def _sessions(

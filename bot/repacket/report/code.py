@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 from urllib.parse import quote as url_quote
 
-from repacket.evidence.code.reading import CheckedCitation, CheckedClaim, CodeReading, Commit, Place
+from repacket.evidence.code.checked import CheckedCitation, CheckedClaim, CodeReading, Commit, Place
 from repacket.report.text import quote
 from repacket_packets.context import Evidence
 from repacket_packets.text.provenance import Computed, PacketLine, Text
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MAX_LINES = 20
 # Characters of Markdown for each section; with the opening lines they stay under 12,000.
 _ROOM = {"Claims": 2500, "Citations": 5500, "Leads": 3000}
-_LEADS = 5
+SHOWN_LEADS = 5
 _EXCERPTS = 3
 _COMMITS = 3
 _REPORTER = "From a reporter"
@@ -84,7 +84,7 @@ def code_evidence(reading: CodeReading, *, repo_url: str) -> Evidence | None:
     if not reading.commit or not (citations or reading.claims or reading.leads):
         return None
     claims = sorted(reading.claims, key=lambda claim: list(_VERDICTS).index(claim.verdict))
-    tally = _tally(citations, claims, len(reading.leads[:_LEADS]))
+    tally = _tally(citations, claims, len(reading.leads[:SHOWN_LEADS]))
     cited = [(one, name) for one in citations if (name := _name_in_packet(one))]
     moved = (PacketLine.of(*_citation_parts(*pair)) for pair in cited if pair[0].status == "moved")
     gone = (PacketLine.of(name) for one, name in cited if _status(one) == "gone")
@@ -113,7 +113,7 @@ def _packet_lines(
     assert reading.commit
     trusted = [claim for claim in claims if claim.text.trusted]
     news = sum(_status(one) in ("gone", "changed", "moved") for one, _ in cited)
-    leads = [_lead_parts(lead, reading.leads_for) for lead in reading.leads[:_LEADS]]
+    leads = [_lead_parts(lead, reading.leads_for) for lead in reading.leads[:SHOWN_LEADS]]
     found = [
         *(_claim_parts(claim) for claim in trusted if claim.verdict == "no_longer_holds"),
         *(_citation_parts(*pair) for pair in cited[:news]),
@@ -305,7 +305,7 @@ def _markdown(
     sections = {
         "Claims": [_item(_claim(claim, style), claim.text) for claim in claims],
         "Citations": list(_citation_items(citations, style)),
-        "Leads": [f"- {_lead(lead, style)}" for lead in reading.leads[:_LEADS]],
+        "Leads": [f"- {_lead(lead, style)}" for lead in reading.leads[:SHOWN_LEADS]],
     }
     is_trusted = reading.leads_for and reading.leads_for.trusted
     for title, items in sections.items():

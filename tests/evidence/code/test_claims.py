@@ -1,5 +1,6 @@
 import pytest
 
+from repacket.evidence.code import trees
 from tests.evidence.code.scenes import read
 from tests.support.git_repo import GitRepo
 
@@ -147,3 +148,12 @@ def test_a_fallen_claim_shows_where(app):
 
     assert list(map(str, searched.matches)) == ["src/run/llm.ts:1"]
     assert list(map(str, moved.matches)) == ["src/run/settle.ts:1"]
+
+
+def test_a_file_too_large_to_keep_in_memory_is_still_searched(repo, monkeypatch):
+    monkeypatch.setattr(trees, "KEPT_BYTES", 10)
+    repo.commit({"a.py": "x = 1\n", "src/b.py": "# a longer file\nDEADLINE = 2\n"})
+
+    [claim] = read(repo, "`rg -i deadline` finds nothing.").claims
+
+    assert (claim.verdict, str(claim.matches[0])) == ("no_longer_holds", "src/b.py:2")

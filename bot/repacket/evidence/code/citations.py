@@ -70,7 +70,7 @@ class Citation:
 
 
 @dataclass(slots=True)
-class _Mention:
+class _CitedFile:
     file: Citation
     stop: int
     lines: Lines
@@ -114,7 +114,7 @@ def _starts_near(starts: list[int], index: int, offset: int) -> bool:
     return index < len(starts) and starts[index] <= offset
 
 
-def _mentions(layout: Layout) -> Iterator[_Mention]:
+def _mentions(layout: Layout) -> Iterator[_CitedFile]:
     line_columns = table_lines(layout)
     for found in _MENTION.finditer(layout.text):
         if not found.lastgroup:
@@ -125,7 +125,7 @@ def _mentions(layout: Layout) -> Iterator[_Mention]:
             yield mention
 
 
-def _link(found: re.Match[str]) -> _Mention | None:
+def _link(found: re.Match[str]) -> _CitedFile | None:
     url = found["url"].rstrip(".,;:!?]_")
     labelled = find_citations(Layout(found["label"])) if found["label"] else []
     label_lines = [(cited.start, cited.end) for cited in labelled if cited.start]
@@ -140,10 +140,10 @@ def _link(found: re.Match[str]) -> _Mention | None:
         file, lines = Citation(labelled[0].path, offset=found.start()), label_lines
     else:
         return None
-    return _Mention(file, found.end(), lines) if len(file.path) <= MAX_PATH else None
+    return _CitedFile(file, found.end(), lines) if len(file.path) <= MAX_PATH else None
 
 
-def _written_path(layout: Layout, found: re.Match[str]) -> _Mention | None:
+def _written_path(layout: Layout, found: re.Match[str]) -> _CitedFile | None:
     text, group = layout.text, found.lastgroup or "path"
     offset, path = found.start(group), found[group].rstrip(".…-_")
     if len(path) > MAX_PATH or path.startswith("<") or path.isdigit():
@@ -171,4 +171,4 @@ def _written_path(layout: Layout, found: re.Match[str]) -> _Mention | None:
         package=jvm[1].rstrip(".") if jvm else None,
         source=source[1].strip() if source else None,
     )
-    return _Mention(file, stop, lines)
+    return _CitedFile(file, stop, lines)

@@ -20,7 +20,7 @@ _ISSUE_URL = re.compile(r"/([\w.-]+/[\w.-]+)/(?:issues|pull)/\d")
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class IssueText:
     title: str
     body: str
     written_at: datetime | None = None
@@ -38,7 +38,7 @@ class Document:
         return "\n\n".join([self.body, *(comment.words for comment in self.comments)])
 
 
-def read_documents(name: str, file: IO[bytes]) -> Iterator[Document | BadInput]:
+def read_documents(name: str, file: IO[bytes]) -> Iterator[IssueText | BadInput]:
     """An entry that cannot be read gives its error in its place, and the rest still follow."""
     data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
@@ -50,7 +50,7 @@ def read_documents(name: str, file: IO[bytes]) -> Iterator[Document | BadInput]:
     if not text.strip():
         raise BadInput(f"{name} is empty.")
     if name.lower().endswith(".md") or not (is_named_json or _JSON_START.match(text)):
-        yield Document("", text)
+        yield IssueText("", text)
         return
     for number, value in enumerate(_values(text), 1):
         try:
@@ -76,7 +76,7 @@ def _values(text: str) -> Iterator[Any]:
             yield from value if isinstance(value, list) else [value]
 
 
-def _document(value: Any) -> Document:
+def _document(value: Any) -> IssueText:
     if isinstance(value, ValueError):
         raise value
     if not isinstance(value, dict):
@@ -94,7 +94,7 @@ def _document(value: Any) -> Document:
     posts = (post if isinstance(post, dict) else {"body": post} for post in comments)
     passages = (Text(_text(post, "body"), written_at=_date(post)) for post in posts)
     url = _ISSUE_URL.search(str(value.get("html_url") or value.get("url")))
-    return Document(
+    return IssueText(
         _text(value, "title"),
         _text(value, "body") or _text(value, "text"),
         _date(value),
@@ -103,13 +103,13 @@ def _document(value: Any) -> Document:
     )
 
 
-def _packet(envelope: dict[str, Any], payload: dict[str, Any]) -> Document:
+def _packet(envelope: dict[str, Any], payload: dict[str, Any]) -> IssueText:
     """One passage, so that a commit named in one line of evidence holds for the next."""
     fields = [envelope.get("body"), at(payload, "issue", "title")]
     fields += (payload.get(name) for name in ("problem", "evidence", "context_refs"))
     lines = [line for field in fields for line in (field if isinstance(field, list) else [field])]
     repo = payload.get("implementation_repo") or payload.get("repo")
-    return Document(
+    return IssueText(
         _text(envelope, "title"),
         "\n\n".join(line for line in lines if isinstance(line, str)),
         _date(envelope) or _date({"created_at": at(payload, "issue", "state_checked_at")}),

@@ -3,13 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from heapq import nlargest
 from typing import NamedTuple
 
 from repacket.evidence.code import matching
-from repacket.evidence.code.hunks import Hunk, diff_blobs
-from repacket.evidence.code.reading import Place, Status
+from repacket.evidence.code.checked import Place, Status
+from repacket.evidence.code.history import Hunk
 from repacket.evidence.code.source import Source, weight
 from repacket.evidence.code.trees import MAX_FILE_BYTES, Trees
 
@@ -59,7 +58,6 @@ class _Follower:
     def __init__(self, trees: Trees) -> None:
         self._trees = trees
         self._now = trees.at(trees.target)
-        self._diff = lru_cache(256)(lambda old, new: diff_blobs(trees.repository, old, new))
 
     def in_own_file(self, cited: Cited) -> Fate | None:
         """None if the lines may have left their file."""
@@ -170,7 +168,7 @@ class _Follower:
         path = then.successor(cited.path)
         if not path or not (new := self._now.source(path)):
             return None
-        return path, new, self._diff(then.blob(cited.path), self._now.blob(path))
+        return path, new, self._trees.diff(then.blob(cited.path), self._now.blob(path))
 
 
 def _clues(old: Source, span: range) -> list[bytes]:

@@ -4,13 +4,15 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from repacket.errors import BadInput, Unavailable
 
 TIMEOUT = 120  # seconds for one git command
+KEPT_BYTES = 48_000_000  # of the files that were read, as the next issue reads many of them again
 
 # These would point git at another repository than the one that we name (a hook sets them).
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_DIFF_OPTS")
@@ -45,6 +47,8 @@ class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._files: dict[str, dict[str, Blob]] = {}
+        self._kept: dict[str, bytes] = {}
+        self._room = KEPT_BYTES
         if up := self.run("rev-parse", "--show-cdup").strip():
             self.path = (path / decode(up)).resolve()
 
@@ -109,7 +113,19 @@ class Repository:
         return self._files[commit]
 
     def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
-        """The content of each blob, in order, from one git process."""
+        """The content of each blob, in order, from one git process at most."""
+        wanted = [(blob, self._kept.get(blob)) for blob in ids]
+        with closing(self._read(blob for blob, kept in wanted if kept is None)) as contents:
+            for blob, kept in wanted:
+                yield self._keep(blob, next(contents)) if kept is None else kept
+
+    def _keep(self, blob: str, content: bytes) -> bytes:
+        if len(content) <= self._room and blob not in self._kept:
+            self._kept[blob] = content
+            self._room -= len(content)
+        return content
+
+    def _read(self, ids: Iterable[str]) -> Generator[bytes, None, None]:
         # A file, not a pipe: git would stop reading ids while we had not read its answers.
         with tempfile.TemporaryFile() as wanted:
             wanted.writelines(f"{blob}\n".encode() for blob in ids)
@@ -119,13 +135,16 @@ class Repository:
                 while header := git.stdout.readline().split():
                     if not header[-1].isdigit():
                         raise Unavailable(f"{self.path} lacks the object {decode(header[0])}.")
-                    yield git.stdout.read(int(header[-1]))
-                    git.stdout.read(1)
-            if git.returncode:
-                raise Unavailable(f"git could not read the objects of {self.path}.")
+                    content = git.stdout.read(int(header[-1]))
+                    if not git.stdout.read(1):
+                        break
+                    yield content
+        raise Unavailable(f"git could not read the objects of {self.path}.")  # it ended too soon
 
     def head_of(self, blob: str, size: int) -> bytes | None:
         """At most `size` bytes of a blob, however large it is; None if the clone lacks it."""
+        if (kept := self._kept.get(blob)) is not None:
+            return kept[:size]
         with self._stream("cat-file", "blob", blob) as git:
             assert git.stdout
             data = git.stdout.read(size)

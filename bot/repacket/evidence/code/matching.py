@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from repacket.evidence.code.hunks import Hunk, carry, touches
+from repacket.evidence.code.history import Hunk, carry, touches
 from repacket.evidence.code.source import Source, block_name, defines, weight
 
 CONTEXT = 8  # lines on each side that may vouch for a match

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from repacket.evidence.code.citations import Citation
@@ -44,8 +44,8 @@ class Origins:
     def __init__(self, repository: Repository, target: str) -> None:
         self._repository = repository
         self._target = target
-        self._find = cache(repository.find_commit)
-        self._timeline = cache(repository.timeline)
+        self._find = lru_cache(1024)(repository.find_commit)
+        self._timeline = lru_cache(16)(repository.timeline)
         self.shallow = repository.is_shallow()
 
     @cached_property

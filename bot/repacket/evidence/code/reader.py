@@ -5,15 +5,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from repacket.evidence.code.checks import check_citations
+from repacket.evidence.code.checked import CheckedCitation, CheckedClaim, CodeReading
+from repacket.evidence.code.citation_status import check_citations
 from repacket.evidence.code.citations import Citation
+from repacket.evidence.code.claim_verdicts import check_claim
 from repacket.evidence.code.claims import Claim, find_claims
 from repacket.evidence.code.git import Repository
 from repacket.evidence.code.origins import Origins
-from repacket.evidence.code.reading import CheckedCitation, CheckedClaim, CodeReading
 from repacket.evidence.code.thread import Locator, Parsed, distinct, parse
 from repacket.evidence.code.trees import Trees
-from repacket.evidence.code.verdicts import check_claim
 from repacket_packets.text.provenance import Text
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class CodeReader:
         self._repository = repository
         self._cache_dir = cache_dir
         self._trees = Trees(repository, self.commit)
+        self._origins = Origins(repository, self.commit)
 
     def read(
         self,
@@ -40,6 +41,7 @@ class CodeReader:
         *,
         repos: Collection[str] = (),
         leads_for: Text | None = None,
+        most_leads: int | None = None,
         cited_at: str | None = None,
     ) -> CodeReading:
         """Check the passages, oldest first.
@@ -48,15 +50,14 @@ class CodeReader:
         overrides the commits that the text names and its dates, but not a permalink's own.
         """
         thread = [parse(passage) for passage in passages]
-        origins = Origins(self._repository, self.commit)  # anew: a fetch may have brought more
-        locator = Locator(self._trees, origins, thread, repos, cited_at)
+        locator = Locator(self._trees, self._origins, thread, repos, cited_at)
         return CodeReading(
             self.commit,
             citations=tuple(self._citations(list(distinct(thread)), locator)),
             claims=tuple(self._claims(thread, locator)),
-            leads=tuple(self._finder.find(leads_for.words)) if leads_for else (),
+            leads=tuple(self._finder.find(leads_for.words, most_leads)) if leads_for else (),
             leads_for=leads_for,
-            shallow=origins.shallow,
+            shallow=self._origins.shallow,
         )
 
     def _citations(

@@ -94,19 +94,22 @@ class Source:
     def _scopes(self) -> list[tuple[str, ...]]:
         scopes: list[tuple[str, ...]] = []
         blocks: list[tuple[int, tuple[str, ...]]] = [(-1, ())]
+        opener: tuple[int, str] | None = None  # most lines open no block, so none is named early
         for written, line in zip(self.written, self.lines, strict=True):
             if not line:
                 scopes.append(scopes[-1] if scopes else ())
                 continue
             indent = len(written) - len(written.lstrip())
+            # A closing bracket belongs to the block that it closes.
+            closes = bool(_CLOSER.match(line))
+            if opener and opener[0] < indent + closes:
+                blocks.append((opener[0], (*blocks[-1][1], block_name(opener[1]))))
+                opener = None
             if line.startswith(_COMMENT):  # one in the margin closes no block
                 scopes.append(next(chain for at, chain in reversed(blocks) if at < indent))
                 continue
-            # A closing bracket belongs to the block that it closes.
-            closes = bool(_CLOSER.match(line))
             while blocks[-1][0] >= indent + closes:
                 blocks.pop()
             scopes.append(blocks[-1][1])
-            if not closes and len(blocks) < 20:
-                blocks.append((indent, (*blocks[-1][1], block_name(line))))
+            opener = (indent, line) if not closes and len(blocks) < 20 else None
         return scopes

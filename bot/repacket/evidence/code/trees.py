@@ -1,12 +1,16 @@
 """The target commit's files, and each earlier commit as its difference from them."""
 
 from collections import defaultdict
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from functools import cached_property, lru_cache, partial
+from itertools import accumulate
 
-from repacket.evidence.code.git import Repository, decode
+from repacket.evidence.code.git import KEPT_BYTES, Repository, decode
+from repacket.evidence.code.history import diff_blobs
 from repacket.evidence.code.source import Source
 
 MAX_FILE_BYTES = 2_000_000
+_MAX_PATHSPECS = 1000
 
 
 class Trees:
@@ -15,6 +19,8 @@ class Trees:
         self.target = target
         self.at = lru_cache(64)(lambda commit: Tree(self, commit))
         self.source = lru_cache(128)(self._source)
+        self.diff = lru_cache(256)(partial(diff_blobs, repository))
+        self.holders = lru_cache(256)(self._holders)
 
     @cached_property
     def blobs(self) -> dict[str, str]:
@@ -36,6 +42,41 @@ class Trees:
             while (path := path.rpartition("/")[0]) and path not in folders:
                 folders.add(path)
         return folders
+
+    def _holders(
+        self, commit: str, words: tuple[str, ...], under: tuple[str, ...], ignore_case: bool
+    ) -> list[str]:
+        """The text files that hold any of the words. Git is asked only about those that may."""
+        folders = tuple("" if path == "." else f"{path}/" for path in under)
+        paths = [
+            path
+            for path in {*self._may_hold(words, folders, ignore_case), *self.at(commit).differing}
+            if f"{path}/".startswith(folders)
+        ]
+        if not paths:
+            return []
+        is_narrow = len(paths) <= _MAX_PATHSPECS and not any("\ufffd" in path for path in paths)
+        scope = paths if is_narrow else under
+        return self.repository.grep(commit, words, under=scope, ignore_case=ignore_case)
+
+    def _may_hold(
+        self, words: Sequence[str], folders: tuple[str, ...], ignore_case: bool
+    ) -> list[str]:
+        """Search the smallest files, which stay in memory; any of the others may hold a word."""
+        blobs, others = self.repository.files(self.target), self._too_large
+        paths = [p for p in blobs if p not in others and f"{p}/".startswith(folders)]
+        fold = bytes.lower if ignore_case else bytes
+        needles = [fold(word.encode("utf-8", "replace")) for word in words]
+        contents = map(fold, self.repository.blobs(blobs[path].id for path in paths))
+        found = zip(paths, contents, strict=True)
+        return [*others, *(path for path, data in found if any(map(data.__contains__, needles)))]
+
+    @cached_property
+    def _too_large(self) -> set[str]:
+        blobs = self.repository.files(self.target)
+        by_size = sorted(blobs, key=lambda path: blobs[path].size)
+        totals = accumulate(blobs[path].size for path in by_size)
+        return {path for path, total in zip(by_size, totals, strict=True) if total > KEPT_BYTES}
 
     def _source(self, blob: str) -> Source | None:
         """None for a file that is binary, huge, or missing from a partial clone."""

@@ -52,7 +52,7 @@ def test_damaged_entry_is_built_again(finder_of, repo, cache_dir, content):
     leads = finder_of(cache_dir=cache_dir).find(ISSUE)
     (entry,) = (cache_dir / "leads").iterdir()
 
-    for file in [entry / "files.json", *entry.glob("text/[dv]*")]:
+    for file in [entry / "files.json", *entry.glob("text.*")]:
         intact = file.read_bytes()
         file.unlink() if content is None else file.write_bytes(content)
         assert find(repo, cache_dir) == leads

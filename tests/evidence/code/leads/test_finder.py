@@ -303,3 +303,13 @@ def test_any_text_gives_ranges_that_exist(shop, shop_files, text):
     for lead in leads:
         assert 1 <= lead.start <= lead.end <= shop_files[lead.path].count("\n")
         assert lead.why.isprintable()
+
+
+def test_past_the_limit_on_terms_the_largest_files_are_left_out(repo, monkeypatch):
+    monkeypatch.setattr(index, "MAX_POSTINGS", 20)
+    words = [f"name_{'x' * n} = 1\n" for n in range(1, 30)]
+    commit = repo.commit({"z.py": words[0], "m.py": "".join(words[:20]), "a.py": "".join(words)})
+
+    built = index.build_index(Repository(repo.path), commit)
+
+    assert [file.path for file in built.files] == ["m.py", "z.py"]

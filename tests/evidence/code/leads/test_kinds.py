@@ -1,20 +1,20 @@
 import pytest
 
-from repacket.evidence.code.leads.kinds import Kind, kind_of, looks_generated
+from repacket.evidence.code.leads.kinds import FileKind, kind_of, looks_generated
 
 PATHS = {
-    Kind.SOURCE: """src/latest.py src/contest/run.go src/_pytest/main.py lib/Attest.java bin/run.sh
+    FileKind.SOURCE: """src/latest.py src/contest/run.go src/_pytest/main.py lib/Attest.java bin/run.sh
         src/main/java/com/example/App.java pkg/build/plan.go src/generator.ts""",
-    Kind.TEST: """tests/a.py a/test_b.py a/b_test.go a/b.spec.ts a/__tests__/b.js spec/a_spec.rb
+    FileKind.TEST: """tests/a.py a/test_b.py a/b_test.go a/b.spec.ts a/__tests__/b.js spec/a_spec.rb
         src/test/java/A.java App.Tests/A.cs a/BTest.php conftest.py""",
-    Kind.EXAMPLE: "examples/a.py a/testdata/b.go tests/a.json a/b.stories.tsx docs/conf.py",
-    Kind.TEXT: "README.md docs/a.rst .github/workflows/ci.yml LICENSE .gitignore",
-    Kind.FOREIGN: """vendor/a/b.go a/node_modules/b.js a.min.js a/b.pb.go a_pb2.py dist/a.js
+    FileKind.EXAMPLE: "examples/a.py a/testdata/b.go tests/a.json a/b.stories.tsx docs/conf.py",
+    FileKind.TEXT: "README.md docs/a.rst .github/workflows/ci.yml LICENSE .gitignore",
+    FileKind.FOREIGN: """vendor/a/b.go a/node_modules/b.js a.min.js a/b.pb.go a_pb2.py dist/a.js
         package-lock.json Cargo.lock third_party/a.c src/__generated__/a.ts""",
 }
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", FileKind)
 def test_kind_follows_convention(kind):
     paths = PATHS[kind].split()
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repacket.evidence.code.leads.words import NameTable, name_terms, terms
+from repacket.evidence.code.leads.words import term_keys, terms, text_keys
 
 
 def test_name_gives_its_stems_and_itself():
@@ -10,4 +10,7 @@ def test_name_gives_its_stems_and_itself():
 
 @given(st.text("abXY_-1 .(\né—", max_size=40))
 def test_table_reads_the_same_terms_as_a_plain_search(text):
-    assert NameTable(name_terms).read(text) == terms(text)
+    keys = text_keys(text)
+
+    assert list(keys[keys != 0]) == list(term_keys(terms(text)))
+    assert sum(keys == 0) == text.count("\n")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from repacket.evidence.code.leads.index import Index
 
-FORMAT = 2  # raise it with any change to what an index holds, or to how terms are made
+FORMAT = 3  # raise it with any change to what an index holds, or to how terms are made
 MAX_BYTES = 256_000_000
 
 log = logging.getLogger(__name__)

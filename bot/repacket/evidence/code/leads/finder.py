@@ -37,18 +37,18 @@ class LeadFinder:
         self._commit = commit
         self._cache_dir = cache_dir
 
-    def find(self, text: str) -> list[Lead]:
+    def find(self, text: str, most: int | None = None) -> list[Lead]:
         """Best first, one a file. The first line of `text` is the issue's title."""
         if not text.strip() or not self._ranker.index.files:
             return []
-        return list(islice(self._leads(self._ranker.shortlist(text)), MAX_LEADS))
+        return list(islice(self._leads(self._ranker.shortlist(text)), most or MAX_LEADS))
 
     def _leads(self, short: Shortlist) -> Iterator[Lead]:
         for place in np.argsort(-weigh(short.signals), kind="stable")[:MAX_TRIED]:
             number = short.numbers[place]
             path = self._ranker.index.files[number].path
             cited = [cited for cited in short.places if cited.path == path]
-            if found := focus(path, short.readings[place], cited, short.clues, short.reader):
+            if found := focus(short.files[place], cited, short.clues, short.query):
                 span, why = found
                 tests = self._ranker.relations.nearest_tests(number, span.name, short.relevance)
                 yield Lead(path, span.start, span.end, why, tests)

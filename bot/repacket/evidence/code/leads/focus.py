@@ -2,14 +2,16 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
+
+import numpy as np
 
 from repacket.evidence.code.leads.clues import Clues
 from repacket.evidence.code.leads.kinds import subject
-from repacket.evidence.code.leads.outline import definitions
-from repacket.evidence.code.leads.passages import Passage, Reader, Reading
-from repacket.evidence.code.leads.places import Place
-from repacket.evidence.code.leads.spans import Span, cut
+from repacket.evidence.code.leads.passages import FileText, Query
+from repacket.evidence.code.leads.places import CitedPlace
+from repacket.evidence.code.leads.spans import Span
 from repacket.evidence.code.leads.words import fold, names
 
 MAX_PLACES = 20
@@ -25,26 +27,23 @@ IN_TITLE = 0.7
 NAMED = 0.2
 
 
-class Evidence(NamedTuple):
+class Reason(NamedTuple):
     span: Span
     bonus: float
     why: str
 
 
 def focus(
-    path: str, reading: Reading, places: Sequence[Place], clues: Clues, reader: Reader
+    file: FileText, places: Sequence[CitedPlace], clues: Clues, query: Query
 ) -> tuple[Span, str] | None:
     """None if nothing that can be put in words ties the file to the issue."""
-    lines = reading.lines
-    spans = cut(definitions(path, "\n".join(lines)), lines)
-    if not spans:
+    if not (spans := file.spans):
         return None
-    passages = {span: reader.passage(lines, span.start, span.end) for span in spans}
-    scores = _word_scores(passages, reader)
+    scores = _word_scores(file, query)
     reasons: dict[Span, str] = {}
     for evidence in (
-        _place_evidence(spans, places[:MAX_PLACES], len(lines)),
-        _message_evidence(spans, reading),
+        _place_evidence(spans, places[:MAX_PLACES], file.line_count),
+        _message_evidence(file, query),
         _name_evidence(spans, clues),
     ):
         # Of one kind of evidence, only a span's strongest counts.
@@ -56,28 +55,24 @@ def focus(
     reason = (
         reasons.get(best)
         or _citation_reason(places)
-        or _word_reason(best, passages[best], clues, reader)
-        or _path_reason(path, clues)
+        or _word_reason(best, file, clues, query)
+        or _path_reason(file.path, clues)
     )
     return (best, reason) if reason else None
 
 
-def _word_scores(passages: dict[Span, Passage], reader: Reader) -> dict[Span, float]:
-    totals = dict.fromkeys(passages, 0.0)
-    for weights in (reader.weights, reader.title_weights):
-        scores = {
-            span: passage.score(weights) * (1 if span.name else UNNAMED)
-            for span, passage in passages.items()
-        }
-        best = max(scores.values()) or 1
-        for span, score in scores.items():
-            totals[span] += score / best
-    return totals
+def _word_scores(file: FileText, query: Query) -> dict[Span, float]:
+    shares = np.array([1 if span.name else UNNAMED for span in file.spans])
+    totals = np.zeros(len(shares))
+    for weights in (query.weights, query.title_weights):
+        scores = file.span_scores(weights) * shares
+        totals += scores / (scores.max() or 1)
+    return dict(zip(file.spans, totals.tolist(), strict=True))
 
 
 def _place_evidence(
-    spans: Sequence[Span], places: Sequence[Place], line_count: int
-) -> Iterator[Evidence]:
+    spans: Sequence[Span], places: Sequence[CitedPlace], line_count: int
+) -> Iterator[Reason]:
     for place in places:
         if not place.line:
             continue
@@ -87,41 +82,44 @@ def _place_evidence(
         called = [span for span in spans if span.name in in_frame]
         if called:
             span = _nearest(called, place.line)
-            yield Evidence(span, bonus, f"A stack trace in the issue names {span.name}.")
+            yield Reason(span, bonus, f"A stack trace in the issue names {span.name}.")
         elif place.line <= line_count:
             who = "A stack trace in the issue names" if place.frame else "The issue cites"
             why = f"{who} line {place.line} of {_which(place)}."
-            yield Evidence(_nearest(spans, place.line), bonus, why)
+            yield Reason(_nearest(spans, place.line), bonus, why)
 
 
-def _message_evidence(spans: Sequence[Span], reading: Reading) -> Iterator[Evidence]:
-    for line, words in heapq.nlargest(MAX_MESSAGES, reading.quoted_lines(), lambda q: len(q[1])):
+def _message_evidence(file: FileText, query: Query) -> Iterator[Reason]:
+    quoted_lines = file.quoted_lines(file.messages(query))
+    for line, words in heapq.nlargest(MAX_MESSAGES, quoted_lines, lambda q: len(q[1])):
         quoted = words[:MAX_QUOTED_WORDS]
         why = f'A string on line {line} shares "{" ".join(quoted)}" with the issue.'
-        yield Evidence(_nearest(spans, line), QUOTED * len(quoted) / MAX_QUOTED_WORDS, why)
+        yield Reason(_nearest(file.spans, line), QUOTED * len(quoted) / MAX_QUOTED_WORDS, why)
 
 
-def _name_evidence(spans: Sequence[Span], clues: Clues) -> Iterator[Evidence]:
+def _name_evidence(spans: Sequence[Span], clues: Clues) -> Iterator[Reason]:
     title = set(clues.title_names)
     for span in spans:
         if span.name and (name := span.name.rstrip("?!")) in clues.spellings:
             why = f"Defines {span.name}, which the issue mentions."
-            yield Evidence(span, IN_TITLE if name in title else NAMED, why)
+            yield Reason(span, IN_TITLE if name in title else NAMED, why)
         elif owners := [owner for owner in span.owners if owner in clues.spellings]:
-            yield Evidence(span, NAMED, f"Part of {owners[0]}, which the issue mentions.")
+            yield Reason(span, NAMED, f"Part of {owners[0]}, which the issue mentions.")
 
 
-def _citation_reason(places: Sequence[Place]) -> str | None:
+def _citation_reason(places: Sequence[CitedPlace]) -> str | None:
     surest = max(places, key=lambda place: place.share, default=None)
     return f"The issue names {_which(surest)}." if surest else None
 
 
-def _word_reason(span: Span, passage: Passage, clues: Clues, reader: Reader) -> str | None:
+def _word_reason(span: Span, file: FileText, clues: Clues, query: Query) -> str | None:
     """One common word in both is chance, unless it is a name or all that the issue has."""
+    in_issue, in_title = query.weights.by_term, query.title_weights.by_term
+    words = [(terms[-1], word) for terms, word in reversed(clues.words.items())]
     weights = {
-        word: reader.weights[terms[-1]] + reader.title_weights.get(terms[-1], 0)
-        for terms, word in reversed(clues.words.items())
-        if terms[-1] in passage.counts
+        word: in_issue[term] + in_title.get(term, 0)
+        for term, word in compress(words, file.holds(span, [term for term, _ in words]))
+        if in_issue.get(term)
     }
     shared = heapq.nlargest(3, weights, weights.__getitem__)
     if not shared or (len(shared) == 1 and len(clues.words) > 2 and not clues.is_code(shared[0])):
@@ -139,5 +137,5 @@ def _nearest(spans: Sequence[Span], line: int) -> Span:
     return min(spans, key=lambda span: span.distance(line))
 
 
-def _which(place: Place) -> str:
+def _which(place: CitedPlace) -> str:
     return "this file" if place.share == 1 else "a file of this name"

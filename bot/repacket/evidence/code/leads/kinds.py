@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 
 
-class Kind(StrEnum):
+class FileKind(StrEnum):
     SOURCE = "source"
     TEST = "test"
     EXAMPLE = "example"  # also benchmarks, and the data that tests read
@@ -47,15 +47,15 @@ def is_binary(path: str) -> bool:
     return bool(_BINARY.search(path.lower()))
 
 
-def kind_of(path: str) -> Kind:
+def kind_of(path: str) -> FileKind:
     lowered = path.lower()
     if _FOREIGN.search(lowered):
-        return Kind.FOREIGN
+        return FileKind.FOREIGN
     if _TEXT.search(lowered):
-        return Kind.EXAMPLE if _TEST.search(path) else Kind.TEXT
+        return FileKind.EXAMPLE if _TEST.search(path) else FileKind.TEXT
     if _EXAMPLE.search(lowered):
-        return Kind.EXAMPLE
-    return Kind.TEST if _TEST.search(path) else Kind.SOURCE
+        return FileKind.EXAMPLE
+    return FileKind.TEST if _TEST.search(path) else FileKind.SOURCE
 
 
 def looks_generated(text: str) -> bool:

@@ -15,7 +15,7 @@ _FRAME = re.compile(r"^\W*+(?:File \S|at |from |#\d+ )|:\d+[:,] ?in | in [\w<>]+
 
 
 @dataclass(frozen=True)
-class Place:
+class CitedPlace:
     path: str
     line: int | None
     share: float  # 1, or less if the name fits several files
@@ -24,7 +24,7 @@ class Place:
     depth: int  # frames in this repository between it and the error
 
 
-def cited_places(layout: Layout, trees: Trees) -> list[Place]:
+def cited_places(layout: Layout, trees: Trees) -> list[CitedPlace]:
     """Frames first, from the error outwards; then other citations, as the text has them."""
     tree = trees.at(trees.target)
     frames = {cited: _frame(layout, cited) for cited in _own_citations(layout, trees)}
@@ -43,7 +43,7 @@ def cited_places(layout: Layout, trees: Trees) -> list[Place]:
         if 0 < len(files := candidates(tree, cited)) <= MAX_NAMESAKES
     ]
     return [
-        Place(path, cited.start, 1 / len(files), in_title, frames[cited], depth)
+        CitedPlace(path, cited.start, 1 / len(files), in_title, frames[cited], depth)
         for depth, (cited, files) in enumerate(fitting)
         for in_title in [layout.line_start(cited.offset) == 0]
         for path in files

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from repacket.evidence.code.git import Repository
+from repacket.evidence.code.leads.bm25 import Scores
 from repacket.evidence.code.leads.clues import Clues, read_clues
-from repacket.evidence.code.leads.index import Index, Scores, read_text
-from repacket.evidence.code.leads.kinds import Kind
-from repacket.evidence.code.leads.passages import Reader, Reading
-from repacket.evidence.code.leads.places import Place, cited_places
+from repacket.evidence.code.leads.index import Index, read_text
+from repacket.evidence.code.leads.kinds import FileKind
+from repacket.evidence.code.leads.passages import FileText, Query
+from repacket.evidence.code.leads.places import CitedPlace, cited_places
 from repacket.evidence.code.leads.related import Relations
 from repacket.evidence.code.leads.signals import Signals, index_signals, reading_signals
 from repacket.evidence.code.trees import Trees
 
 SHORTLIST = 30
 MAX_READ_BYTES = 3_000_000
+MAX_KEPT_BYTES = 24_000_000  # of files that stay taken apart for later issues
 
 # Set by policy: citations, error messages and definitions count, and source comes first.
 CHOSEN_WEIGHTS = {
@@ -54,11 +56,11 @@ FITTED_WEIGHTS = {
 @dataclass(frozen=True)
 class Shortlist:
     clues: Clues
-    places: Sequence[Place]
-    reader: Reader
+    places: Sequence[CitedPlace]
+    query: Query
     relevance: Scores  # of every file in the index
     numbers: list[int]  # of the files that were read; the rest follow this order
-    readings: list[Reading]
+    files: list[FileText]
     signals: Signals
 
 
@@ -73,6 +75,7 @@ class Ranker:
         self.relations = Relations(index)
         self._repository = repository
         self._trees = Trees(repository, commit)
+        self._read: dict[int, FileText] = {}  # the one used longest ago comes first
 
     def shortlist(self, text: str) -> Shortlist:
         index = self.index
@@ -84,9 +87,21 @@ class Ranker:
         affordable = np.cumsum([index.files[number].size for number in best]) <= MAX_READ_BYTES
         numbers = best[affordable].tolist()
 
-        reader = Reader(clues, index)
-        contents = self._repository.blobs(index.files[number].blob for number in numbers)
-        readings = [reader.read(read_text(content)) for content in contents]
+        query, files = Query(clues, index), self._texts(numbers)
         signals = {name: values[numbers] for name, values in signals.items()}
-        signals |= reading_signals(readings, reader, index.of_kind(Kind.SOURCE)[numbers])
-        return Shortlist(clues, places, reader, relevance, numbers, readings, signals)
+        signals |= reading_signals(files, query, index.of_kind[FileKind.SOURCE][numbers])
+        return Shortlist(clues, places, query, relevance, numbers, files, signals)
+
+    def _texts(self, numbers: list[int]) -> list[FileText]:
+        files, read = self.index.files, self._read
+        new = [number for number in numbers if number not in read]
+        contents = self._repository.blobs(files[number].blob for number in new)
+        for number, content in zip(new, contents, strict=True):
+            read[number] = FileText(files[number].path, read_text(content))
+        texts = [read.pop(number) for number in numbers]
+        room = MAX_KEPT_BYTES - MAX_READ_BYTES - sum(files[number].size for number in read)
+        while room < 0:
+            del read[oldest := next(iter(read))]
+            room += files[oldest].size
+        read.update(zip(numbers, texts, strict=True))
+        return texts

@@ -3,8 +3,11 @@
 import re
 from collections import defaultdict
 
-from repacket.evidence.code.leads.index import File, Index, Scores
-from repacket.evidence.code.leads.kinds import Kind, subject
+import numpy as np
+
+from repacket.evidence.code.leads.bm25 import Scores
+from repacket.evidence.code.leads.index import File, Index
+from repacket.evidence.code.leads.kinds import FileKind, subject
 from repacket.evidence.code.leads.words import fold
 
 MAX_TESTS = 3
@@ -21,25 +24,30 @@ class Relations:
         self._tests = {
             number
             for number, file in enumerate(index.files)
-            if file.kind is Kind.TEST and not _SUPPORT.search(f"/{file.path}")
+            if file.kind is FileKind.TEST and not _SUPPORT.search(f"/{file.path}")
         }
-        # For each file: the folded name of what it is or tests, and the tests named after it.
-        self.subjects = [_subject_of(file) for file in index.files]
-        by_subject = defaultdict(list)
-        for test in sorted(self._tests):
-            by_subject[self.subjects[test]].append(test)
-        self.namesakes = [
-            self._closest(number, by_subject.get(name, []))
-            for number, name in enumerate(self.subjects)
-        ]
+        # The files by the folded name of what they are or test, and the tests named after each.
+        self.by_subject: dict[str, list[int]] = defaultdict(list)
+        for number, file in enumerate(index.files):
+            self.by_subject[_subject_of(file)].append(number)
+        self._namesakes = {
+            number: self._closest(number, tests)
+            for numbers in self.by_subject.values()
+            if (tests := sorted(self._tests.intersection(numbers)))
+            for number in numbers
+        }
+        pairs = [(source, test) for source, tests in self._namesakes.items() for test in tests]
+        self.pairs = np.array(pairs, int).reshape(-1, 2).T
 
     def nearest_tests(self, number: int, name: str | None, relevance: Scores) -> tuple[str, ...]:
         """Tests named after the file; failing that, those that use `name` or the file's name."""
         files = self._index.files
-        if files[number].kind is not Kind.SOURCE:
+        if files[number].kind is not FileKind.SOURCE:
             return ()
         tests = (
-            self.namesakes[number] or self._using(name) or self._using(subject(files[number].path))
+            self._namesakes.get(number)
+            or self._using(name)
+            or self._using(subject(files[number].path))
         )
         nearest = sorted(tests, key=lambda test: (-self._closeness(number, test), -relevance[test]))
         return tuple(files[test].path for test in nearest[:MAX_TESTS])
@@ -49,7 +57,7 @@ class Relations:
         return tests if len(tests) <= MAX_USERS else []
 
     def _closest(self, number: int, tests: list[int]) -> list[int]:
-        if self._index.files[number].kind is not Kind.SOURCE or len(tests) > MAX_NAMESAKES:
+        if self._index.files[number].kind is not FileKind.SOURCE or len(tests) > MAX_NAMESAKES:
             return []
         closeness = {test: self._closeness(number, test) for test in tests}
         best = max(closeness.values(), default=0)
@@ -63,4 +71,4 @@ class Relations:
 
 def _subject_of(file: File) -> str:
     name = subject(file.path)
-    return fold(_TEST_AFFIX.sub("", name) if file.kind is Kind.TEST else name)
+    return fold(_TEST_AFFIX.sub("", name) if file.kind is FileKind.TEST else name)

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from repacket.evidence.code.leads.bm25 import Scores
 from repacket.evidence.code.leads.clues import Clues
-from repacket.evidence.code.leads.index import Index, Scores
-from repacket.evidence.code.leads.kinds import Kind
-from repacket.evidence.code.leads.passages import Reader, Reading
-from repacket.evidence.code.leads.places import Place
+from repacket.evidence.code.leads.index import Index
+from repacket.evidence.code.leads.kinds import FileKind
+from repacket.evidence.code.leads.passages import FileText, Query
+from repacket.evidence.code.leads.places import CitedPlace
 from repacket.evidence.code.leads.related import Relations
 from repacket.evidence.code.leads.words import parts
 
@@ -19,11 +20,10 @@ Mask = NDArray[np.bool_]
 
 
 def index_signals(
-    clues: Clues, places: Sequence[Place], index: Index, relations: Relations
+    clues: Clues, places: Sequence[CitedPlace], index: Index, relations: Relations
 ) -> Signals:
     """For every file, what the index alone can tell."""
-    source = index.of_kind(Kind.SOURCE)
-    recent = _array(file.recent_commits for file in index.files)
+    source = index.of_kind[FileKind.SOURCE]
     signals = (
         _word_signals(clues, index, source)
         | _name_signals(clues, index, relations, source)
@@ -31,18 +31,17 @@ def index_signals(
     )
     return signals | {
         "tested": _tested(clues, index, relations),
-        "recent": _relative(np.log1p(recent), source),
+        "recent": _relative(np.log1p(index.recent_commits), source),
         "not_source": ~source * (1 - signals["cited_in_title"]),
     }
 
 
-def reading_signals(readings: Sequence[Reading], reader: Reader, source: Mask) -> Signals:
+def reading_signals(files: Sequence[FileText], query: Query, source: Mask) -> Signals:
     """For the few files that were read closely, what their best passages and strings tell."""
-    title = reader.title_weights
-    bodies = (max(p.score(title) for p in r.passages) for r in readings)
-    heads = (max(p.head_score(title) for p in r.passages) for r in readings)
-    holders = Counter(phrase for reading in readings for phrase in reading.messages)
-    shared = (sum(1 / holders[phrase] for phrase in sorted(r.messages)) for r in readings)
+    bodies, heads = zip(*(file.best_passage(query.title_weights) for file in files), strict=True)
+    messages = [file.messages(query) for file in files]
+    holders = Counter(phrase for phrases in messages for phrase in phrases)
+    shared = (sum(1 / holders[phrase] for phrase in sorted(phrases)) for phrases in messages)
     return {
         "passage_title": _relative(_array(bodies), source),
         "head_title": _relative(_array(heads), source),
@@ -85,13 +84,14 @@ def _name_signals(clues: Clues, index: Index, relations: Relations, source: Mask
         if len(owners := index.defining(owner)):
             both = np.intersect1d(owners, index.defining(member))
             members[both] = np.maximum(members[both], 1 / max(len(both), 1))
-    subjects = relations.subjects
-    namesakes = Counter(name for name, counts in zip(subjects, source, strict=True) if counts)
-    named = ((name in clues.names) / max(namesakes[name], 1) ** 0.5 for name in subjects)
-    return {name: np.log1p(values) for name, values in sums.items()} | {"named": _array(named)}
+    named = np.zeros(count, np.float32)
+    for name in clues.names.keys() & relations.by_subject.keys():
+        files = relations.by_subject[name]
+        named[files] = 1 / max(source[files].sum(), 1) ** 0.5
+    return {name: np.log1p(values) for name, values in sums.items()} | {"named": named}
 
 
-def _place_signals(places: Sequence[Place], index: Index) -> Signals:
+def _place_signals(places: Sequence[CitedPlace], index: Index) -> Signals:
     names = ("cited", "cited_in_title", "traced", "raised")
     signals = {name: np.zeros(len(index.files), np.float32) for name in names}
     for place in places:
@@ -109,8 +109,11 @@ def _place_signals(places: Sequence[Place], index: Index) -> Signals:
 def _tested(clues: Clues, index: Index, relations: Relations) -> Scores:
     """A test speaks the user's language, so one that fits the issue points at what it tests."""
     fit = index.fields["text"].scores(clues.terms + 2 * clues.title)
-    best_few = _relative(fit, index.of_kind(Kind.TEST)) ** 4
-    return _array(max(best_few[tests]) if tests else 0 for tests in relations.namesakes)
+    best_few = _relative(fit, index.of_kind[FileKind.TEST]) ** 4
+    sources, tests = relations.pairs
+    tested = np.zeros_like(best_few)
+    np.maximum.at(tested, sources, best_few[tests])
+    return tested
 
 
 def _relative(scores: Scores, among: Mask) -> Scores:

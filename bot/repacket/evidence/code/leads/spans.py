@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from repacket.evidence.code.leads.outline import Definition
+from repacket.evidence.code.leads.definitions import Definition
 
 MAX_LINES = 150  # in a longer definition, a lead is a part of it
 MAX_CLASS_LINES = 40  # likewise in one that consists mostly of other definitions
@@ -37,7 +37,7 @@ def cut(outline: Sequence[Definition], lines: Sequence[str]) -> list[Span]:
             covered[start : end + 1] = b"\1" * length
             spans.append(Span(start, end, name))
     spans += _windows(covered, owners, lines)
-    return [span._replace(owners=owners[span.start]) for span in sorted(spans, key=_position)]
+    return [Span(*span[:3], owners[span.start]) for span in sorted(spans, key=_position)]
 
 
 def _shallow(outline: Sequence[Definition]) -> Iterator[Definition]:

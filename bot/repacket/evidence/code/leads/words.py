@@ -1,21 +1,24 @@
 """Search terms: the same for a word, a name and a flag, however each is spelled."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
+from hashlib import blake2b
 from itertools import chain
-from typing import Generic, TypeVar
 
+import numpy as np
 import Stemmer  # type: ignore[import-not-found]
 from bm25s.stopwords import STOPWORDS_EN_PLUS  # type: ignore[import-untyped]
+from numpy.typing import NDArray
 
-T = TypeVar("T")
+Keys = NDArray[np.uint64]
 
 MAX_NAME_CHARS = 80  # anything longer is a hash or encoded data
+_MAX_PIECES = 200_000
 
 _NAME = re.compile(r"\w+(?:-\w+)*")
 _PART = re.compile(r"[A-Z]{2,}(?=[A-Z][a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_a-zA-Z]+")
-_SEPARATORS = bytes(code for code in range(128) if not re.match(r"[\w-]", chr(code)))
+_SEPARATORS = bytes(code for code in range(128) if not re.match(r"[\w\n-]", chr(code)))
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _STEMMER = Stemmer.Stemmer("english", 0)
 STOPWORDS = frozenset(STOPWORDS_EN_PLUS)
@@ -40,7 +43,7 @@ def plain(line: str) -> str:
     return " ".join(names(line.lower()))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def name_terms(name: str) -> tuple[str, ...]:
     """The stem of each part of a name, and the whole name if it has several parts."""
     if len(name) > MAX_NAME_CHARS or name[0].isdigit():
@@ -55,18 +58,31 @@ def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(name_terms, names(text))))
 
 
-class NameTable(dict[bytes, tuple[T, ...]], Generic[T]):
-    """Turns much text into values. Splitting bytes is quicker than searching for every name, so
-    only each distinct piece is searched."""
+def term_key(term: str) -> bytes:
+    """A term as an index holds it. With no vocabulary to keep, a rare name costs no memory."""
+    return blake2b(term.encode("utf-8", "replace"), digest_size=8).digest()
 
-    def __init__(self, values_of: Callable[[str], Iterable[T]]) -> None:
-        self._values_of = values_of
 
-    def __missing__(self, piece: bytes) -> tuple[T, ...]:
-        found = names(piece.decode())
-        self[piece] = values = tuple(chain.from_iterable(map(self._values_of, found)))
-        return values
+def term_keys(terms: Iterable[str]) -> Keys:
+    return np.frombuffer(b"".join(map(term_key, terms)), np.uint64)
 
-    def read(self, text: str) -> list[T]:
-        pieces = text.encode().translate(_TO_SPACES).split()
-        return list(chain.from_iterable(map(self.__getitem__, pieces)))
+
+def text_keys(text: str) -> Keys:
+    """The key of each term of much text, in order, with a 0 at the end of each line."""
+    pieces = text.encode("utf-8", "replace").translate(_TO_SPACES).replace(b"\n", b" \0 ").split()
+    return np.frombuffer(b"".join(map(_PIECES.__getitem__, pieces)), np.uint64)
+
+
+class _PieceKeys(dict[bytes, bytes]):
+    """Splitting bytes is quicker than searching for every name, so a piece is searched once."""
+
+    def __missing__(self, piece: bytes) -> bytes:
+        if len(self) >= _MAX_PIECES:
+            self.clear()
+        keys = bytes(8) if piece == b"\0" else b"".join(map(term_key, terms(piece.decode())))
+        if len(piece) <= MAX_NAME_CHARS:
+            self[piece] = keys
+        return keys
+
+
+_PIECES = _PieceKeys()

@@ -7,9 +7,9 @@ from itertools import islice
 from textwrap import dedent
 
 from repacket.evidence.code import locate
+from repacket.evidence.code.checked import CheckedCitation, Commit, Place
 from repacket.evidence.code.follow import Cited, Fate, follow
 from repacket.evidence.code.history import commits_touching, edits_between
-from repacket.evidence.code.reading import CheckedCitation, Commit, Place
 from repacket.evidence.code.thread import Located
 from repacket.evidence.code.trees import Tree, Trees
 from repacket_packets.text.redact import is_secret_file, redact

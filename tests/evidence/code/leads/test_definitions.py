@@ -1,7 +1,6 @@
 import pytest
 
-from repacket.evidence.code.leads.heads import defined_names
-from repacket.evidence.code.leads.outline import definitions
+from repacket.evidence.code.leads.definitions import defined_names, definitions
 
 # Each defines `run` on lines 2 to 4.
 SAMPLES = [

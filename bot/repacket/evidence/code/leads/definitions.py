@@ -1,4 +1,9 @@
-"""The definitions in a file, as tree-sitter finds them (through ast-grep, for its grammars)."""
+"""Finds the definitions in a file: by a quick guess for ranking, and by a parser for a lead.
+
+Parsing a whole repository takes too long, so ranking goes by lines that look like the start of a
+definition. Every repeat in that guess is bounded or possessive, which keeps the search linear.
+What a lead says of a definition comes from tree-sitter, through ast-grep for its grammars.
+"""
 
 import re
 from pathlib import PurePosixPath
@@ -56,11 +61,48 @@ _FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function
 _KOTLIN_NAMES = {"simple_identifier", "type_identifier"}
 _LAST_NAME = re.compile(r"(?<![\w$])[\w$]{1,80}[?!]?$")
 
+_MODIFIERS = r"""
+    (?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static|final|abstract
+        |async|unsafe|override|open|data|sealed|local|typedef|@\w++)[ ]){0,4}+"""
+# def run(…), func (s *Server) Run(…), class Runner extends Task {
+_BY_KEYWORD = r"""
+    (?:def[pn]?|class|function\*?|func?|fn|sub|proc|struct|enum|trait|interface|module|defmodule
+        |object|type|macro_rules!|\#define)[ ]
+    (?:\([^()\n]{1,80}+\)[ ]|(?:\w++[.:]{1,2}+){0,4}+)
+    (\w++)(?=[ ]?[^\w ]|[ ]do\b|[ ][a-z]{2,10}\b.{0,200}[{=])"""
+# const run = (task) => …, Runner.prototype.run = function …
+_ASSIGNED_FUNCTION = r"""
+    (?:(?:const|let|var)[ ])?(?:\w++\.){0,3}+(\w++)[ ]?[=:][ ](?:async[ ])?
+    (?:function\b|\([^()\n]{0,200}+\)[^=\n]{0,80}+=>)"""
+# void run(Task task) {
+_BY_SIGNATURE = r"""
+    (?!(?:if|for|foreach|while|switch|catch|return|else|new|match|await|go|defer|function)\b)
+    (?:[\w<>\[\],:*&]{1,80}+[ ]){0,5}+[*&]{0,2}+(?:\w++::)?(\w++)
+    \([^();]{0,400}+\)[^;=(){}\n]{0,80}+\s{0,24}+\{"""
+# MAX_TASKS = …
+_TOP_LEVEL_VALUE = r"""
+    (?:export[ ])?(?:(?:const|let|var)[ ])?(\w{3,}+)(?::[^=\n]{1,80}+|[ ])=[ ](?!require\()"""
+
+_HEAD = re.compile(
+    rf"""\n(?:[ \t]{{0,24}}+{_MODIFIERS}(?:{_BY_KEYWORD}|{_ASSIGNED_FUNCTION}|{_BY_SIGNATURE})
+        |{_TOP_LEVEL_VALUE})""",
+    re.VERBOSE,
+)
+
 
 class Definition(NamedTuple):
     name: str
     start: int
     end: int
+
+
+def defined_names(text: str) -> list[str]:
+    return ["".join(groups) for groups in _HEAD.findall("\n" + text)]
+
+
+def head_offsets(text: str) -> list[int]:
+    """Where each such line starts."""
+    return [match.start() for match in _HEAD.finditer("\n" + text)]
 
 
 def definitions(path: str, text: str) -> list[Definition]:

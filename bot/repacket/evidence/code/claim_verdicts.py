@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from repacket.evidence.code import locate
+from repacket.evidence.code.checked import CheckedClaim, Place, Verdict
 from repacket.evidence.code.citations import Citation
 from repacket.evidence.code.claims import Claim
 from repacket.evidence.code.follow import Cited, follow
-from repacket.evidence.code.reading import CheckedClaim, Place, Verdict
 from repacket.evidence.code.searches import Search
 from repacket.evidence.code.source import DEFINER
 from repacket.evidence.code.thread import Located
@@ -38,7 +38,7 @@ class _Scope(NamedTuple):
     now: Place | None
 
 
-class _Outcome(NamedTuple):
+class _Ruling(NamedTuple):
     verdict: Verdict
     note: str
     matches: Sequence[_Match] = ()
@@ -55,7 +55,7 @@ def check_claim(
     return CheckedClaim(written, verdict, note, tuple(match.place for match in matches[:_SHOWN]))
 
 
-def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> _Outcome:
+def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> _Ruling:
     if not (search := claim.search):
         raise _CannotCheck("only a search for fixed strings in whole files can be run again")
     if not (files or claim.folders):
@@ -68,7 +68,7 @@ def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> _
     if _stands(claim, matches, file_count):
         if claim.exclusive and claim.is_positive:
             _require_no_other(trees, claim, search, {match.place.path for match in matches})
-        return _Outcome("holds", _tally(matches), matches)
+        return _Ruling("holds", _tally(matches), matches)
     if claim.kind == "unused":
         raise _CannotCheck("the name is there, but a search cannot tell how it is used")
     if claim.was_run and len(matches) < claim.count and "." in "".join(search.terms):
@@ -81,7 +81,7 @@ def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> _
                 raise _CannotCheck("as we read it, it did not hold when it was written either")
             aside = "; nor did it hold at the commit that was cited"
     note, shown = _instead(trees, claim, search, matches)
-    return _Outcome("no_longer_holds", note + aside, shown)
+    return _Ruling("no_longer_holds", note + aside, shown)
 
 
 def _now_and_before(
@@ -167,10 +167,8 @@ def _in_folders(
 ) -> list[_Match]:
     if not folders:
         return []
-    paths = [_folder(trees, tree, folder) for folder in folders]
-    holders = trees.repository.grep(
-        tree.commit, search.terms, under=paths, ignore_case=search.ignore_case
-    )
+    paths = tuple(_folder(trees, tree, folder) for folder in folders)
+    holders = trees.holders(tree.commit, search.terms, paths, search.ignore_case)
     if strict and len(holders) > _MAX_FILES:
         raise _CannotCheck(f"more than {_MAX_FILES} files match")
     readable = [path for path in holders[:_MAX_FILES] if strict or tree.source(path)]
