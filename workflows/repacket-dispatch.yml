@@ -37,3 +37,7 @@ jobs:
           database-url: ${{ secrets.REPACKET_DATABASE_URL }}
           broker-url: ${{ secrets.REPACKET_BROKER_URL }}
           broker-token: ${{ secrets.REPACKET_BROKER_TOKEN }}
+          # Optional: a model behind an HTTP API, for the text that repacket is unsure of.
+          reader-url: ${{ vars.REPACKET_READER_URL }}
+          reader-model: ${{ vars.REPACKET_READER_MODEL }}
+          reader-key: ${{ secrets.REPACKET_READER_KEY }}

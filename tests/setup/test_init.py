@@ -13,7 +13,10 @@ from tests.support.git_repo import GitRepo
 from tests.support.postgrest import Postgrest
 
 COMMIT = "1234567890" * 4
-WORKFLOWS = [f".github/workflows/repacket-{name}.yml" for name in ("dispatch", "issue", "schedule")]
+WORKFLOWS = [
+    f".github/workflows/repacket-{name}.yml"
+    for name in ("comment", "dispatch", "issue", "schedule")
+]
 
 # What Supabase's guide to exposing a schema has its readers run.
 GRANT_EVERYTHING = """
@@ -123,7 +126,7 @@ def test_a_rest_key_cannot_install_but_can_confirm(bot, own_database):
         fleet.sql(bot("init", "--print").out)
         assert bot("init", "--notify", **rest).code == 2
         assert "already installed" in bot("init", **rest).out
-        assert len(written()) == 4
+        assert len(written()) == 5
 
 
 def test_a_database_without_the_queue_is_left_as_it_was(bot, own_database):
@@ -146,7 +149,7 @@ def test_the_embedded_queue_is_not_written_into_the_settings(bot):
 
 def test_a_broker_needs_no_schema(alone, github):
     assert "no schema" in alone("init", "--broker-url", github.url).out
-    assert (len(written()), github.log) == (4, [])
+    assert (len(written()), github.log) == (5, [])
     assert alone("init", "--broker-url", github.url, "--notify").code == 2
 
 
@@ -158,6 +161,9 @@ def test_a_broker_needs_no_schema(alone, github):
         (["--only", "files", "--action", "acme/repacket"], "OWNER/REPO@COMMIT"),
         (["--only", "files", "--action", "acme/repacket@v1\nrun: x"], "OWNER/REPO@COMMIT"),
         (["--print", "--dispatch", "acme/app'"], "--dispatch"),
+        (["--print", "--dispatch", "acme/app", "--dispatch-for", "a/b'"], "--dispatch-for"),
+        (["--remove"], "--database-url"),
+        (["--remove", "--notify"], "--remove"),
         (["--print", "--dispatch", "acme/.."], "--dispatch"),
     ],
 )

@@ -30,7 +30,7 @@ def test_a_workflow_has_least_permissions_and_time_to_end_cleanly(file):
 
     assert workflow["permissions"] == {}
     assert job["permissions"] == {"contents": "read", "issues": "write", "pull-requests": "read"}
-    assert workflow["concurrency"]["cancel-in-progress"] is False
+    assert (workflow | job)["concurrency"]["cancel-in-progress"] is False
     assert job["timeout-minutes"] * 60 >= int(ACTION["inputs"]["time-budget"]["default"]) + 240
 
 
@@ -39,6 +39,14 @@ def test_no_expression_stands_in_a_script_and_every_input_is_used():
 
     assert not any("${{" in step.get("run", "") for step in steps)
     assert set(re.findall(r"inputs\.([\w-]+)", str(steps))) == ACTION["inputs"].keys()
+
+
+def test_a_comments_text_reaches_no_step():
+    workflow = yaml.safe_load((FOLDER / "repacket-comment.yml").read_text())
+    [job] = workflow["jobs"].values()
+
+    assert "'/repacket'" in job.pop("if")
+    assert set(re.findall(r"github\.[\w.]+", str(workflow))) == {"github.event.issue.number"}
 
 
 def test_the_pins_cover_every_dependency_and_name_no_index():

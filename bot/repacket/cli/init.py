@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,23 @@ from repacket.cli.output import warn
 @click.option(
     "--dispatch", metavar="OWNER/REPO", help="Add a trigger that starts this repository's workflow."
 )
+@click.option(
+    "--dispatch-for",
+    metavar="OWNER/REPO",
+    multiple=True,
+    help="Another repository whose tasks that workflow reviews.",
+)
+@click.option(
+    "--remove", is_flag=True, help="Remove the triggers and the schema, with its history."
+)
 def command(
     print_only: bool,
     only: str | None,
     action: str | None,
     notify: bool,
     dispatch: str | None,
+    dispatch_for: tuple[str, ...],
+    remove: bool,
     **flags: Any,
 ) -> None:
     """Install or upgrade the schema, and write the settings and workflows.
@@ -35,40 +47,88 @@ def command(
       repacket init --print > supabase/migrations/20260101000000_repacket.sql
       repacket init --only files --action OWNER/REPO@COMMIT
     """
-    from repacket.queue.schema import install_script
-    from repacket.repos import api_url, own_repo
-    from repacket.settings import load_environment, load_settings
-    from repacket.setup.files import PLACEHOLDER, action_reference, starter_files, write_new
-    from repacket.setup.install import install
-    from repacket.setup.triggers import dispatch_url, trigger_scripts
+    from repacket.setup.files import action_reference
 
-    if only == "files" and (print_only or notify or dispatch):
+    adds_triggers = notify or dispatch is not None
+    if only == "files" and (print_only or adds_triggers):
         raise click.UsageError("--only files runs no SQL, and prints none.")
-    environment = load_environment()
-    dispatch_to = None if dispatch is None else dispatch_url(api_url(environment), dispatch)
-    triggers = trigger_scripts(notify=notify, dispatch_to=dispatch_to)
-    if print_only:
-        click.echo("\n".join([install_script(), *triggers]), nl=False)
+    if dispatch_for and dispatch is None:
+        raise click.UsageError("--dispatch-for needs --dispatch.")
+    if remove and (only or action or adds_triggers):
+        raise click.UsageError("--remove goes only with --print, or with the way to the queue.")
+    if remove:
+        _remove(flags, print_only=print_only)
         return
-
     uses = action_reference(action)
     if only != "files":
-        click.echo(install(load_settings(**flags), environment, triggers))
+        _install(flags, dispatch, dispatch_for, notify=notify, print_only=print_only)
+    if print_only:
+        return
+    if only != "schema":
+        _write_files(uses)
+    click.echo("Next: repacket doctor")
+
+
+def _install(
+    flags: dict[str, Any],
+    dispatch: str | None,
+    dispatch_for: tuple[str, ...],
+    *,
+    notify: bool,
+    print_only: bool,
+) -> None:
+    from repacket.queue.schema import install_script
+    from repacket.repos import api_url
+    from repacket.settings import load_environment, load_settings
+    from repacket.setup.database import dispatch_target, install, trigger_scripts
+
+    settings, environment = load_settings(**flags), load_environment()
+    target = (
+        {} if dispatch is None else dispatch_target(api_url(environment), dispatch, dispatch_for)
+    )
+    scripts = trigger_scripts(settings.policy, notify=notify, dispatch=target)
+    if print_only:
+        click.echo("\n".join([install_script(), *scripts]), nl=False)
+        return
+    click.echo(install(settings, environment, scripts, adds_triggers=notify or bool(target)))
     if notify:
         click.echo("Added the trigger repacket_notify, for `repacket serve --listen`.")
     if dispatch:
         click.echo(
-            "Added the trigger repacket_dispatch. Give it a token that may write the contents of "
-            f"{dispatch}:\n  select vault.create_secret('TOKEN', 'repacket_github_token');"
+            f"Added a trigger that starts the workflow of {dispatch}. Give it a token that may "
+            "write that repository's contents:\n"
+            f"  select vault.create_secret('TOKEN', 'repacket_github_token:{dispatch}');"
         )
-    if only != "schema":
-        unfilled = False
-        for path, text in starter_files(own_repo(environment, None), uses):
-            written = write_new(path, text)
-            unfilled |= written and PLACEHOLDER in text
-            click.echo(f"Wrote {path}." if written else f"Kept {path}, which was there already.")
-        if unfilled:
-            warn("Fill in the last `uses:` line of each workflow: --action was not given.")
-        if not Path(".git").exists():
-            warn("This is not the top of a repository, where GitHub looks for workflows.")
-    click.echo("Next: repacket doctor")
+
+
+def _write_files(uses: str | None) -> None:
+    from repacket.repos import own_repo
+    from repacket.settings import load_environment
+    from repacket.setup.files import PLACEHOLDER, starter_files, write_new
+
+    unfilled = False
+    for path, text in starter_files(own_repo(load_environment(), None), uses):
+        written = write_new(path, text)
+        unfilled |= written and PLACEHOLDER in text
+        click.echo(f"Wrote {path}." if written else f"Kept {path}, which was there already.")
+    if unfilled:
+        warn("Fill in the last `uses:` line of each workflow: --action was not given.")
+    if not Path(".git").exists():
+        warn("This is not the top of a repository, where GitHub looks for workflows.")
+    click.echo(
+        "After you push, check that the schedule is on, as in a fork it is not: "
+        "gh workflow enable repacket-schedule.yml"
+    )
+
+
+def _remove(flags: dict[str, Any], *, print_only: bool) -> None:
+    from repacket.settings import load_settings
+    from repacket.setup.database import removal_script, remove
+
+    if print_only:
+        click.echo(removal_script(), nl=False)
+        return
+    if sys.stdin.isatty():
+        click.confirm("No repair can be undone after this. Remove repacket's schema?", abort=True)
+    click.echo(remove(load_settings(**flags)))
+    click.echo("No file was deleted. Delete repacket.toml and .github/workflows/repacket-*.yml.")

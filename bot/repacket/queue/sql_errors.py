@@ -39,6 +39,6 @@ def explain(code: str, message: str) -> RepacketError:
     if code.startswith(_NO_ACCESS):
         return BadInput(
             f"The queue refused our credentials ({message}). repacket needs the service role: "
-            "check SUPABASE_KEY, or the user in the database URL."
+            "check SUPABASE_KEY (a secret key, sb_secret_…), or the user in the database URL."
         )
     return BadInput(f"The queue answered with error {code}: {message}. Run `repacket doctor`.")

@@ -50,9 +50,12 @@ def _out_of_reach(error: RepacketError) -> Iterator[Finding]:
         yield Finding("schema", "error", message, remedy)
         yield from skipped("This needs the schema.", *CHECKS[2:])
         return
-    remedy = "Check SUPABASE_URL and SUPABASE_KEY, or the database's or the broker's URL."
+    remedy = "Check SUPABASE_URL and SUPABASE_KEY (sb_secret_…), or the database's or broker's URL."
     if isinstance(error, Unavailable):
-        remedy = "Check the address, and that the service is up and not paused."
+        remedy = (
+            "Check the address, and that the service is up and not paused. For Supabase, take the "
+            "session pooler's connection string: the direct one needs IPv6."
+        )
     yield Finding("queue", "error", message, remedy)
     yield from skipped("This needs the queue.", *CHECKS[1:])
 

@@ -1,32 +1,57 @@
-do $$ begin
-  if not exists (select from pg_proc
-                  where pronamespace = to_regnamespace('net') and proname = 'http_post') then
-    raise 'a repository_dispatch is sent by pg_net: run `create extension pg_net` first';
-  elsif to_regclass('vault.decrypted_secrets') is null then
-    raise 'the token for a repository_dispatch is kept in Supabase Vault, which is not installed';
-  end if;
-end $$;
+-- One trigger for each repository whose workflow is started. This adds the one that was asked
+-- for, if any, and upgrades the single trigger of release 0.1, which fired for every task.
+do $dispatch$
+declare
+  asked constant jsonb := 'ASKED';  -- each address to call, with any other repositories it serves
+  current_names constant jsonb := 'CURRENT_NAMES';  -- of renamed repositories
+  targets jsonb := asked;
+  address text;
+  served jsonb;
+  repo text;
+  name text;
+  names text[];
+begin
+if asked = '{}' and to_regproc('repacket.send_dispatch') is null then
+  return;
+elsif asked <> '{}' and not exists (
+    select from pg_proc where pronamespace = to_regnamespace('net') and proname = 'http_post') then
+  raise 'a repository_dispatch is sent by pg_net: run `create extension pg_net` first';
+elsif asked <> '{}' and to_regclass('vault.decrypted_secrets') is null then
+  raise 'the token for a repository_dispatch is kept in Supabase Vault, which is not installed';
+end if;
 
--- When the last one was sent. A sequence, because setting one makes no other writer wait.
-create sequence if not exists repacket.last_dispatch;
+-- The fleet's writes would queue up behind a long wait for the table's lock.
+set local lock_timeout = '1s';
 
--- To remove: drop function repacket.send_dispatch cascade;
+select split_part(encode(tgargs, 'escape'), '\000', 1) into address from pg_trigger
+ where tgrelid = to_regclass('agent.tasks') and tgname = 'repacket_dispatch';
+if found then
+  targets := jsonb_build_object(address, '[]'::jsonb) || asked;
+  drop function repacket.send_dispatch cascade;
+  drop sequence if exists repacket.last_dispatch;
+end if;
+
+-- Its arguments are the address, the repository, and a sequence with the time of the last
+-- dispatch. A sequence, because setting one makes no other writer wait.
 create or replace function repacket.send_dispatch() returns trigger
 language plpgsql security definer set search_path = '' set lock_timeout = '50ms' as $$
 declare
   moment bigint := extract(epoch from clock_timestamp());
+  last_sent bigint;
   token text;
 begin
-  if not (new.status in ('queued', 'blocked') and repacket.wakes(old, new)) then
+  if not repacket.wakes(old, new) then
     return null;
   end if;
+  execute format('select last_value from repacket.%I', tg_argv[2]) into last_sent;
   -- A run takes longer than this to start, and then drains the whole queue.
-  if moment < 10 + (select last_value from repacket.last_dispatch) then
+  if moment < last_sent + 10 then
     return null;
   end if;
-  perform setval('repacket.last_dispatch', moment);
-  select btrim(decrypted_secret, E' \r\n') into token
-    from vault.decrypted_secrets where name = 'repacket_github_token';
+  perform setval(format('repacket.%I', tg_argv[2]), moment);
+  select btrim(decrypted_secret, E' \r\n') into token from vault.decrypted_secrets s
+   where lower(s.name) in ('repacket_github_token', 'repacket_github_token:' || tg_argv[1])
+   order by length(s.name) desc limit 1;
   if token is null then
     raise warning 'repacket sent no dispatch: Vault has no secret named repacket_github_token';
     return null;
@@ -48,9 +73,18 @@ exception when others then
   return null;
 end $$;
 
-do $$ begin
-  -- The fleet's writes would queue up behind a long wait for this lock.
-  set local lock_timeout = '1s';
-  create or replace trigger repacket_dispatch after insert or update on agent.tasks
-    for each row execute function repacket.send_dispatch('DISPATCH_URL');
-end $$;
+for address, served in select * from jsonb_each(targets) loop
+  repo := lower(substring(address from '([^/]+/[^/]+)/dispatches$'));
+  names := array(select coalesce(current_names ->> n, n)
+                   from jsonb_array_elements_text(served || to_jsonb(repo)) n);
+  name := 'repacket_dispatch_' || left(md5(coalesce(current_names ->> repo, repo)), 12);
+  names := names || array(select key from jsonb_each_text(current_names) where value = any(names));
+  execute format('create sequence if not exists repacket.%I', name);
+  execute format(
+    $$create or replace trigger %I after insert or update on agent.tasks for each row
+        when (new.status in ('queued', 'blocked')
+              and lower(btrim(new.payload ->> 'repo')) = any(%L::text[]))
+        execute function repacket.send_dispatch(%L, %L, %L)$$,
+    name, names, address, repo, name);
+end loop;
+end $dispatch$;

@@ -1,4 +1,3 @@
--- To remove: drop function repacket.notify_listeners cascade;
 create or replace function repacket.notify_listeners() returns trigger
 language plpgsql security definer set search_path = '' as $$
 begin

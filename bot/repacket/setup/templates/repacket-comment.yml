@@ -1,0 +1,1 @@
+../../../../workflows/repacket-comment.yml
