@@ -32,7 +32,7 @@ class Version:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self._child = stack.enter_context(subprocess.Popen(command, env=self._environment, **pipes))
 
-    def measure(self, url, tasks):
+    def measure(self, url, tasks, *, start_up):
         """For each kind of work: seconds, the bot's CPU seconds, and requests to GitHub."""
         count, defective = len(tasks), sum(defective for _, defective in tasks)
         self._ask("install", url, count)
@@ -48,6 +48,8 @@ class Version:
         assert not actions, actions
         yield "unchanged", (*unchanged, len(self._github.log))
 
+        if not start_up:
+            return
         self._github.log.clear()
         command = [sys.executable, "-m", "repacket", "run", "--database-url", url]
         started = time.perf_counter()
@@ -107,9 +109,10 @@ def main():
             path = unpack_release(stack.enter_context(TemporaryDirectory()))
             assert path, f"git does not have commit {RELEASED}; give --no-release"
             versions[RELEASED] = Version(stack, github, path)
-        for _ in range(options.rounds):
+        for turn in range(options.rounds):
             for name, version in versions.items():
-                for work, run in version.measure(new_database(server, installed=False), tasks):
+                url = new_database(server, installed=False)
+                for work, run in version.measure(url, tasks, start_up=turn == 0):
                     figures[f"{name}: {work}"].append(run)
             for peer in options.peers:
                 seconds = drain(peer, new_database(server), tasks)
