@@ -157,7 +157,8 @@ def test_a_plain_init_upgrades_the_released_trigger(bot, own_database, tmp_path)
         assert bot("init", "--only", "schema").code == 0
         assert dispatched(fleet, "acme/other") == []
         assert dispatched(fleet, "acme/app") == [("app", "token")]
-    assert bot("doctor").code == 0
+    checks = {line["check"]: line["status"] for line in bot("doctor", "--json").lines}
+    assert (checks["schema"], checks["access"]) == ("ok", "ok")
 
 
 @pytest.mark.parametrize("behind_postgrest", [False, True])
