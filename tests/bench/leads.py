@@ -20,8 +20,8 @@ import time
 from pathlib import Path
 
 from repacket.coderead.git import Repository
-from tests.bench.released import python_paths
 from tests.support.git_repo import GitRepo
+from tests.support.released import RELEASED, unpack_release
 
 FILES = 5000
 ISSUES = [
@@ -111,13 +111,11 @@ def main():
         files = repository.files(repository.resolve("HEAD"))
         print(f"{len(files)} files, {sum(blob.size for blob in files.values()) / 1e6:.0f} MB")
         show("git grep, three words", *timed(repository.grep, "HEAD", ["close", "pool", "timeout"]))
-        for release, python_path in python_paths(Path(scratch)).items():
+        for release, variables in {RELEASED: unpack_release(scratch), "today": {}}.items():
             for run in ("cold", "with the index on disk"):
                 code = "import sys, tests.bench.leads as b; b.one_process(*sys.argv[1:])"
                 command = [sys.executable, "-c", code, repository.path, Path(scratch, release)]
-                output = subprocess.check_output(
-                    command, env=os.environ | {"PYTHONPATH": python_path}
-                )
+                output = subprocess.check_output(command, env=os.environ | variables)
                 times, megabytes = json.loads(output)
                 print(f"{release}, {run}: {megabytes} MB at the peak")
                 for name, seconds in times.items():

@@ -20,8 +20,8 @@ from itertools import chain
 from pathlib import Path
 
 from repacket.evidence.code.git import Repository, decode
-from tests.bench.released import RELEASED, python_paths
 from tests.support.packets import packet
+from tests.support.released import RELEASED, unpack_release
 
 SOURCE = re.compile(r"[\w/.-]+\.(?:py|tsx?|js|go|rs|rb|java|php|c|cc|h)")
 
@@ -46,7 +46,7 @@ def issues(repository, given, count):
         yield post | {"title": title, "body": body, "comments": [post | {"body": comment}]}
 
 
-def repair(folder, python_path, clone, repo, threads):
+def repair(folder, variables, clone, repo, threads):
     """CPU seconds of the run, and its lines of output."""
     (folder / "issues").mkdir(parents=True)
     for number, thread in enumerate(threads, 1):
@@ -55,11 +55,7 @@ def repair(folder, python_path, clone, repo, threads):
     packets = [packet(number=number, repo=repo) for number in range(1, len(threads) + 1)]
     for one in packets:
         del one["payload"]["timebox_minutes"]
-    environment = os.environ | {
-        "PYTHONPATH": python_path,
-        "REPACKET_HOME": str(folder / "home"),
-        "HF_HUB_OFFLINE": "1",
-    }
+    environment = os.environ | variables | {"REPACKET_HOME": str(folder / "home")}
 
     def repacket(*arguments, stdin=""):
         command = [sys.executable, "-m", "repacket", *arguments, "--embedded"]
@@ -87,9 +83,9 @@ def main():
     repo = next(iter(repository.remotes()), "acme/app")
     seconds, summaries = {}, {}
     with tempfile.TemporaryDirectory() as scratch:
-        for name, path in python_paths(Path(scratch)).items():
+        for name, variables in {RELEASED: unpack_release(scratch), "today": {}}.items():
             folder = Path(scratch, f"run-{name}")
-            seconds[name], results = repair(folder, path, repository.path, repo, threads)
+            seconds[name], results = repair(folder, variables, repository.path, repo, threads)
             summaries[name] = {
                 (result["issue"], item["summary"])
                 for result in results

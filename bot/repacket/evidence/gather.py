@@ -1,5 +1,6 @@
 """Evidence for one issue: its code, its sessions' records, and what its reporter pasted."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -27,6 +28,7 @@ from repacket_packets.text.provenance import Text
 from repacket_packets.values import texts
 
 _MOST_SESSIONS = 20
+_WORDY_ID = re.compile(r"(ses_[0-9a-f]{12})\w+")
 
 
 def is_stall_issue(issue: Issue | None) -> bool:
@@ -46,9 +48,9 @@ class Gatherer:
     def refresh(self) -> None:
         self._checkouts.refresh()
 
-    def prepare(self, repo: str) -> None:
-        """Open the repository, which may take a clone, ahead of any deadline on `gather`."""
-        self._checkouts.reader(repo)
+    def prepare(self, repo: str, seconds: float) -> None:
+        """Open the repository ahead of any deadline on `gather`. A clone gets `seconds`."""
+        self._checkouts.reader(repo, seconds)
 
     def notices(self) -> list[Notice]:
         """What could not be read since this was last asked, each thing once."""
@@ -155,12 +157,17 @@ def _session_evidence(
     named: Sequence[str],
     vouched: Sequence[str],
 ) -> Evidence | None:
-    """An id can spell words, so one that only a stranger gave and no record has stays out of the
-    packet."""
+    """An id can spell words. If no trusted author or store vouches for it, the packet's lines
+    leave it out, or keep only the time with which an id of opencode's starts."""
     recorded = {report.session for report in reports}
     confirmed = [session for session in named if session in vouched or session in recorded]
     shown = store_evidence(reports, source=source, named=named)
-    if shown and len(confirmed) < len(named):
-        passed_on = store_evidence(reports, source=source, named=confirmed)
-        return passed_on and shown.model_copy(update={"lines": passed_on.lines})
-    return shown
+    passed_on = store_evidence(reports, source=source, named=confirmed)
+    if not (shown and passed_on):
+        return None
+    sure = {*vouched, *(recorded if source == "store" else ())}
+    lines = (
+        _WORDY_ID.sub(lambda id: id[0] if id[0] in sure else f"{id[1]}…", line)
+        for line in passed_on.lines
+    )
+    return shown.model_copy(update={"lines": tuple(lines)})

@@ -270,7 +270,8 @@ class _Pass:
             return case
         try:
             if wanted:
-                gatherer.prepare(issue.ref.repo)  # a first clone is not this task's cost
+                # A first clone is not this task's cost, and leaves time for the repairs.
+                gatherer.prepare(issue.ref.repo, self._worker.budget.left / 2)
             with self._deadline:
                 return fetch.fetch_evidence(case, kept, gatherer, wanted=wanted)
         except OutOfTime:

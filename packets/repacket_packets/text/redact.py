@@ -17,8 +17,9 @@ JOINER = "\u2060"  # invisible; our own quoting puts it in to end a mention or a
 _INVISIBLE = re.compile(
     r"[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
     r"\u2061-\u206f\u3164\ufe00-\ufe0e\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3"
-    r"\U0001d173-\U0001d17a\U000e0000-\U000e0fff]|(?<![\u203c-\u3299\U0001f000-\U0001faff])\ufe0f"
+    r"\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
+_STRAY_EMOJI_STYLE = re.compile(r"(?<![\u203c-\u3299\U0001f000-\U0001faff])\ufe0f")
 _MAY_HOLD_SECRET = re.compile(r"[:=/]|-[-u]|[\w.+-]{12}")
 _HOME = re.compile(
     r"(?<![\w.~)\]}-])(?:(?:/mnt/[a-z]|/var|[A-Za-z]:)?(?:/home|/Users)/[\w.@-]*\w|/root(?=/)"
@@ -61,6 +62,7 @@ _EXPRESSION = re.compile(
     r"|(?i:none|null|nil|undefined|true|false|str|string|bytes|int|bool|await|new)\W*$)"
 )
 _WORD = re.compile(r"[A-Za-z]?[a-z_]+(?:[A-Z][a-z]+)*\W*$")
+_MORE_PROSE = re.compile(r" (?:[A-Za-z~]|\[redacted\])")
 _RUN = re.compile(r"(?:https://hooks\.)?[A-Za-z0-9_.+/=-]{16,}")
 _RANDOM = re.compile(r"[A-Za-z0-9_+-]{24,}")
 _MIXED = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=[a-z0-9]*+[A-Z])[A-Za-z0-9]{16}")
@@ -91,7 +93,7 @@ def redact(text: str) -> str:
 def redact_quoted(text: str) -> str:
     """Redact text that we have already quoted, and keep the joiners that disarm its markup."""
     if not text.isascii():
-        text = _INVISIBLE.sub("", text)
+        text = _STRAY_EMOJI_STYLE.sub("", _INVISIBLE.sub("", text))
     for _ in range(_PASSES if _MAY_HOLD_SECRET.search(text) else 0):
         before, text = text, _mask(text)
         if text == before:
@@ -200,7 +202,7 @@ def _secret_span(named: re.Match[str], name: str, value: re.Match[str]) -> tuple
         return None  # the second is a path with its line, or part of a dedupe key
     in_environment = named["sign"] == "=" and (name.isupper() or before in ("?", "&"))
     if _WORD.match(words) and not in_environment:
-        goes_on = re.match(r" [A-Za-z]", text[value.end() : value.end() + 2])
+        goes_on = _MORE_PROSE.match(text, value.end())
         is_variable = is_secret_name(words.rstrip(",;)")[-60:])
         if is_variable or name.lower().endswith("token") or (goes_on and named["sign"] != "="):
             return None

@@ -87,6 +87,7 @@ def test_the_words_around_a_secret_stay():
 
 def test_invisible_characters_are_dropped():
     assert redact("a\u200b\u202e\u2060\ufeff\U000e0041\U000e0100\ufe0fb") == "ab"
+    assert redact("a\u3164\ufe0f") == "a"
 
 
 PIECES = st.sampled_from([*SECRETS, *HARMLESS, *" \n\"'`:=@/\\", "password", "/home/", "\u200b"])
@@ -109,3 +110,9 @@ def test_a_secret_file_is_known_by_its_name(path):
 @pytest.mark.parametrize("path", [".env.example", "src/env.ts", "src/secrets.py", "id_rsa.pub"])
 def test_code_and_samples_are_no_secret_files(path):
     assert not is_secret_file(path)
+
+
+def test_a_mask_does_not_turn_the_prose_before_it_into_a_secret():
+    once = redact("password= " * 30)
+
+    assert redact(once) == once

@@ -3,8 +3,8 @@ import pytest
 from repacket.evidence.code.leads.kinds import FileKind, kind_of, looks_generated
 
 PATHS = {
-    FileKind.SOURCE: """src/latest.py src/contest/run.go src/_pytest/main.py lib/Attest.java bin/run.sh
-        src/main/java/com/example/App.java pkg/build/plan.go src/generator.ts""",
+    FileKind.SOURCE: """src/latest.py src/contest/run.go src/_pytest/main.py lib/Attest.java
+        bin/run.sh src/main/java/com/example/App.java pkg/build/plan.go src/generator.ts""",
     FileKind.TEST: """tests/a.py a/test_b.py a/b_test.go a/b.spec.ts a/__tests__/b.js spec/a_spec.rb
         src/test/java/A.java App.Tests/A.cs a/BTest.php conftest.py""",
     FileKind.EXAMPLE: "examples/a.py a/testdata/b.go tests/a.json a/b.stories.tsx docs/conf.py",
