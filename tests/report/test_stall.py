@@ -110,6 +110,7 @@ def test_no_word_that_a_reporter_wrote_reaches_the_packet(store):
     store.add([PROMPT, *[fail("make")] * 9], "ses_CANARY", model="CANARY")
     store.add(LOOP, "ses_CANARY_child", "ses_CANARY", start=START + 1)
     store.add(LOOP, "ses_3b91c07d2ffe", start=START + 2)
+    store.add(LOOP, "ses_3b91c07d2ffeCANARYDeleteIt", start=START + 3)
     text = "\n".join(each.model_dump_json() for each in reports(store))
     pasted = pasted_reports(re.sub("bash|prt|acme|opencode.db", "CANARY", text))
 

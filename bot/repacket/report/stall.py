@@ -109,7 +109,10 @@ def _bare_lines(report: SessionReport) -> Iterator[str]:
 
 
 def _wordless(id: str) -> str:
-    return id if is_random_id(id) else "[id not shown]"
+    if not is_random_id(id):
+        return "[id not shown]"
+    # The letters that end an id of opencode's could spell something; its start is a time.
+    return id[:16] + "…" if id.startswith("ses_") and id[16:] else id
 
 
 def _markdown(preface: list[str], notable: list[SessionReport], figures: Figures | None) -> str:

@@ -25,7 +25,7 @@ EARLIEST, LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo
 
 _ID, _NAME, _MODEL, _PROJECT = map(re.compile, (ID, NAME, MODEL, PROJECT))
 _HOME = re.compile(r"(?:[A-Za-z]:)?[/\\](?:root|(?:home|Users)[/\\][^/\\]*)")
-# Ids that a program drew at random, and so have no room for words or for a key.
+# Ids that a program drew at random, and so have no room for a key.
 _RANDOM_ID = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_[0-9a-f]{12}(?:[0-9A-Za-z]{14})?"
     r"|(?:agent-|sha256:)[0-9a-f]{7,20}|(?:line:|row:)?[0-9]{1,12}"
