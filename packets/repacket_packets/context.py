@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from repacket_packets.issue import Issue
 from repacket_packets.plan import Answer
+from repacket_packets.text.provenance import PacketLine
 from repacket_packets.text.redact import redact, redact_quoted
 
 _Redacted = Annotated[str, AfterValidator(redact)]
@@ -24,14 +25,28 @@ class Evidence(BaseModel):
 
     source: Literal["code", "store", "reporter"]
     summary: _Redacted  # one plain line
-    # For the packet's `evidence`, most useful first. Make each with `PacketLine.of`.
-    lines: tuple[_Redacted, ...] = ()
+    lines: tuple[_Redacted, ...] = ()  # for the packet's `evidence`, most useful first
     # For the comment, with other people's text already quoted.
     markdown: Annotated[str, AfterValidator(redact_quoted)] = ""
     moved: tuple[_Redacted, ...] = ()  # citations that now stand elsewhere, as plain text
     gone: tuple[_Redacted, ...] = ()  # citations whose code is gone, as plain text
     renamed: dict[str, str] = {}  # a cited file's path, and the path that git gives it now
     deleted: tuple[str, ...] = ()  # cited files that existed, and are gone with their cited code
+
+    if TYPE_CHECKING:  # What is loaded is plain text. What our code makes must be a PacketLine.
+
+        def __init__(
+            self,
+            *,
+            source: Literal["code", "store", "reporter"],
+            summary: str,
+            lines: tuple[PacketLine, ...] = (),
+            markdown: str = "",
+            moved: tuple[PacketLine, ...] = (),
+            gone: tuple[PacketLine, ...] = (),
+            renamed: Mapping[str, str] = ...,
+            deleted: tuple[str, ...] = (),
+        ) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from repacket.evidence.sessions.reports import SessionReport
 from repacket.report import stall_words as words
 from repacket.report.text import quote
 from repacket_packets.context import Evidence
+from repacket_packets.text.provenance import Computed, PacketLine
 
 _MOST_CHARACTERS = 7_900
 _MOST_SESSIONS, _MOST_FINDINGS, _MOST_ROUTES, _MOST_ABSENT = 5, 3, 8, 5
@@ -69,7 +70,7 @@ def store_evidence(
     return Evidence(
         source=source,
         summary=_summary(notable, figures, source, ids, absent),
-        lines=tuple(lines),
+        lines=tuple(PacketLine.of(Computed(line)) for line in lines),
         markdown=_markdown(preface(_code), notable, figures if several or not notable else None),
     )
 

@@ -164,3 +164,7 @@ def test_any_text_gives_ordered_lines_and_the_same_with_windows_line_ends(text):
     for citation in find_citations(Layout(text)):
         assert citation.end is None or 1 <= citation.start <= citation.end
     assert cited(text.replace("\n", "\r\n")) == cited(text)
+
+
+def test_blank_lines_and_lone_marks_are_no_sentences_to_search():
+    assert list(Layout("\n" * 100 + ". " * 100).sentences()) == []

@@ -34,7 +34,11 @@ class Layout:
 
     def sentences(self) -> Iterator[tuple[int, int]]:
         """The start and stop of each sentence of a length that a person would write."""
-        return ((a, b) for a, b in pairwise(self._sentences) if 0 < b - a <= 2 * _REACH)
+        return (
+            (start, stop)
+            for start, stop in pairwise(self._sentences)
+            if stop - start <= 2 * _REACH and len(self.text[start:stop].strip()) > 3
+        )
 
     def sentence(self, offset: int) -> tuple[int, int]:
         index = min(bisect_right(self._sentences, offset), len(self._sentences) - 1)
