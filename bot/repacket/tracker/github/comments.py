@@ -12,7 +12,7 @@ from repacket.tracker.github.reader import IssueReader
 from repacket_packets.issue import Comment, Issue
 
 
-class Comments:
+class CommentWriter:
     def __init__(self, client: GitHubClient, reader: IssueReader) -> None:
         self._client = client
         self._reader = reader

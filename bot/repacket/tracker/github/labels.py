@@ -11,7 +11,7 @@ from repacket_packets.issue import Issue
 from repacket_packets.plan import LabelChange
 
 
-class Labels:
+class LabelWriter:
     def __init__(self, client: GitHubClient, names: Collection[str]) -> None:
         self.names = sorted(set(names))  # those that we may add
         self._client = client

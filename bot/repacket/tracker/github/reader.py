@@ -9,7 +9,7 @@ from repacket.tracker.authorship import is_repackets
 from repacket.tracker.base import Unknown
 from repacket.tracker.github import documents
 from repacket.tracker.github.client import GitHubClient, GraphqlReply, Json, failure, sentence
-from repacket.tracker.github.labels import Labels
+from repacket.tracker.github.labels import LabelWriter
 from repacket.tracker.github.trust import Permissions
 from repacket_packets.issue import ClosingPull, Comment, Issue, IssueRef
 
@@ -27,7 +27,7 @@ class _Absent(Unknown):
 
 
 class IssueReader:
-    def __init__(self, client: GitHubClient, labels: Labels, permissions: Permissions) -> None:
+    def __init__(self, client: GitHubClient, labels: LabelWriter, permissions: Permissions) -> None:
         self._client = client
         self._labels = labels
         self._permissions = permissions

@@ -10,8 +10,8 @@ from repacket.retry import RetryPolicy
 from repacket.tracker.base import RepoAccess, Unknown, WriteLimits, trusts_nobody
 from repacket.tracker.github import access, changes
 from repacket.tracker.github.client import GitHubClient, NotFound
-from repacket.tracker.github.comments import Comments
-from repacket.tracker.github.labels import Labels
+from repacket.tracker.github.comments import CommentWriter
+from repacket.tracker.github.labels import LabelWriter
 from repacket.tracker.github.reader import MAX_COMMENTS, IssueReader
 from repacket.tracker.github.trust import Permissions
 from repacket_packets.issue import Issue, IssueRef
@@ -33,10 +33,10 @@ class GitHubTracker:
         timeout: float = 15,  # GitHub itself gives up after 10 s
     ) -> None:
         self._client = GitHubClient(token, api_url, retry, write_limits, timeout)
-        self._labels = Labels(self._client, labels)
+        self._labels = LabelWriter(self._client, labels)
         self._permissions = Permissions(self._client, trusts)
         self._reader = IssueReader(self._client, self._labels, self._permissions)
-        self._comments = Comments(self._client, self._reader)
+        self._comments = CommentWriter(self._client, self._reader)
 
     @property
     def requests(self) -> int:
