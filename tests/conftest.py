@@ -6,8 +6,6 @@ from hypothesis import settings
 pytest.register_assert_rewrite("tests.support.cases", "tests.faults")
 pytest_plugins = ["tests.support.fixtures"]
 
-os.environ["HF_HUB_OFFLINE"] = "1"  # no test downloads the scope model's encoder
-
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")
 

@@ -10,8 +10,11 @@ from repacket.repos import api_url, github_token, own_repo, server_url
 from repacket.settings import Environment, Settings
 from repacket.tracker.base import Tracker
 from repacket_packets.labels import managed_labels
+from repacket_packets.reader.base import Reader
+from repacket_packets.reader.offline import offline_reader
 
 if TYPE_CHECKING:
+    from repacket.endpoint.client import Endpoint
     from repacket.worker import Worker
 
 
@@ -74,6 +77,31 @@ def open_tracker(settings: Settings, environment: Environment) -> Tracker:
     )
 
 
+def open_endpoint(settings: Settings, environment: Environment) -> "Endpoint | None":
+    url, model = environment.repacket_reader_url, environment.repacket_reader_model
+    if not (url or model):
+        return None
+    if not (url and model):
+        missing = "REPACKET_READER_MODEL" if url else "REPACKET_READER_URL"
+        raise BadInput(f"{missing} is not set. The endpoint reader takes both a URL and a model.")
+    from repacket.endpoint.client import Endpoint
+
+    key = environment.repacket_reader_key
+    return Endpoint(
+        *(url, model, key.get_secret_value() if key else None),
+        timeout=settings.reader_timeout,
+        most=settings.reader_max_requests,
+        store=settings.home / "readings.sqlite",
+    )
+
+
+def open_reader(settings: Settings, environment: Environment) -> Reader:
+    from repacket.endpoint.reader import EndpointReader
+
+    endpoint = open_endpoint(settings, environment)
+    return EndpointReader(offline_reader(), endpoint) if endpoint else offline_reader()
+
+
 def with_allowed_repos(
     settings: Settings, environment: Environment, named: str | None = None
 ) -> Settings:
@@ -97,7 +125,6 @@ def open_worker(
 ) -> Iterator["Worker"]:
     from repacket.evidence.checkouts import Checkouts
     from repacket.evidence.gather import Gatherer
-    from repacket.scope_model import load_scope_model
     from repacket.worker import Worker
 
     with (
@@ -107,5 +134,5 @@ def open_worker(
         settings = with_allowed_repos(settings, environment, repo)
         token = None if settings.issues else github_token(environment)
         gatherer = Gatherer(settings, Checkouts(settings, server_url(environment), token))
-        model = load_scope_model(settings.home, settings.scope_model_dir)
-        yield Worker(queue, tracker, gatherer, settings, model, dry_run=dry_run)
+        reader = open_reader(settings, environment)
+        yield Worker(queue, tracker, gatherer, settings, reader, dry_run=dry_run)

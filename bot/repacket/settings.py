@@ -70,6 +70,9 @@ class Environment(BaseSettings):
     supabase_key: Secret = None
     repacket_broker_token: Secret = None
     repacket_webhook_secret: Secret = None
+    repacket_reader_url: Text | None = None
+    repacket_reader_model: Text | None = None
+    repacket_reader_key: Secret = None
     github_token: Secret = Field(None, validation_alias=AliasChoices("GH_TOKEN", "GITHUB_TOKEN"))
     gh_enterprise_token: Secret = None
     gh_host: Text | None = None
@@ -106,7 +109,9 @@ class Settings(BaseSettings):
     write_limits: WriteLimits = WriteLimits()
 
     home: Path = Field(default_factory=lambda: user_data_path("repacket"))
-    scope_model_dir: Path | None = None
+    scope_model_dir: Path | None = None  # accepted, and unused: the reader ships in the package
+    reader_timeout: float = Field(30, gt=0)
+    reader_max_requests: int = Field(500, ge=0)
     policy: Policy = Policy()
     thresholds: Thresholds = Thresholds()
 

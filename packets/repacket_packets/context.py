@@ -74,6 +74,10 @@ class PastChange:
     successor: int | None = None  # may equal `task`: Postgres revives a cancelled row's id
     answer: Answer | None = None
     undone: bool = False
+    edits: Mapping[str, Any] = field(default_factory=dict)  # of the answer `edit`
+
+    def is_of(self, packet: Mapping[str, Any]) -> bool:
+        return all(self.packet.get(name) == packet.get(name) for name in ("dedupe_key", "payload"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +91,8 @@ class Context:
     peers: Sequence[Peer] | None = None
     history: Sequence[PastChange] = ()  # of this task and its issue, oldest first
     evidence: Sequence[Evidence] = ()
-    answer: Answer | None = None  # from `repacket issue --as`
+    answer: Answer | None = None  # given just now
+    edits: Mapping[str, Any] = field(default_factory=dict)  # of the answer `edit`, by dotted path
     # We have already set the labels for the queue's present state; a difference is a person's.
     labels_settled: bool = False
     now: datetime | None = None

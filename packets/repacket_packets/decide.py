@@ -1,175 +1,285 @@
-"""One task's verdict: a pure function of the task, what surrounds it, and the policy."""
+"""One task's plan: a pure function of the facts and the policy."""
 
-import re
-from dataclasses import replace
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
 from typing import Any
 
-from repacket_packets import gates, scope
-from repacket_packets.context import Context
-from repacket_packets.plan import Plan, Question
+from repacket_packets.context import Peer
+from repacket_packets.draft import Draft
+from repacket_packets.facts import Facts
+from repacket_packets.labels import NO_CHANGE, hard_stop, label_change
+from repacket_packets.plan import REPLIES, Action, Defect, DefectKind, LabelChange, Plan, Question
 from repacket_packets.policy import Policy
-from repacket_packets.rules import duplicates, identity, meaning, memory, remarks, shape, successor
-from repacket_packets.rules.outcome import drift, labels_when, plan
-from repacket_packets.rules.review import REFILE, Review
-from repacket_packets.scope import ScopeModel
-from repacket_packets.task import Task
-from repacket_packets.validator import faults
-from repacket_packets.values import at, is_repo, quoted, texts
+from repacket_packets.reader.base import Reader
+from repacket_packets.rules import (
+    BLOCK_RULES,
+    PACKET_RULES,
+    SUCCESSOR_RULES,
+    chain,
+    duplicates,
+    gates,
+    shape,
+)
+from repacket_packets.rules.finding import GIVE_UP, Ask, Finding, Rule
+from repacket_packets.successor import successor
+from repacket_packets.values import one_line, quoted
 
-# Reviews are keyed on this: raise the first number whenever a rule changes.
-RULES_VERSION = f"2.{scope.VERSION}"
 
-_VERSIONED_SCHEMA = re.compile(r"[a-z0-9_-]+/v[0-9]+")
+@dataclass(frozen=True, slots=True)
+class _Inspection:
+    """The findings so far, and the packet with their patches."""
+
+    facts: Facts
+    policy: Policy
+    packet: Draft
+    findings: tuple[Finding, ...] = ()
+
+    def under(self, rules: Iterable[Rule]) -> "_Inspection":
+        packet, findings = self.packet, list(self.findings)
+        for rule in rules:
+            for finding in list(rule(packet, self.facts, self.policy)):
+                findings.append(finding)
+                packet = packet.patched(finding.patch) if finding.patch else packet
+        return _Inspection(self.facts, self.policy, packet, tuple(findings))
+
+    def plus(self, *findings: Finding) -> "_Inspection":
+        return replace(self, findings=(*self.findings, *findings))
+
+    @property
+    def repairs(self) -> list[DefectKind]:
+        return list(dict.fromkeys(each.kind for each in self.findings if each.patch is not None))
+
+    @property
+    def asks(self) -> list[tuple[DefectKind, Ask]]:
+        return [(each.kind, each.ask) for each in self.findings if each.ask]
 
 
-def decide(task: Task, context: Context, policy: Policy, model: ScopeModel | None = None) -> Plan:
+def rules_version(reader: Reader) -> str:
+    """Reviews are keyed on this, so that a change of the rules or the reader redoes them."""
+    return f"{_source_digest()}:{reader.version}"
+
+
+@cache
+def _source_digest() -> str:
+    digest = blake2b(digest_size=10)
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def decide(facts: Facts, policy: Policy) -> Plan:
     """What to do about a task. No stored payload, however broken, makes this raise."""
-    return decide_packet(task.packet(), task, context, policy, model)
+    outcome = _outcome(facts, policy)
+    if isinstance(outcome, Plan):
+        return outcome
+    causes = {ask.cause or kind for kind, ask in outcome.asks}
+    standing = {policy.answers.get(cause) for cause in causes}
+    if len(standing) == 1 and (reply := standing.pop()) and not facts.answer:
+        answered = _outcome(replace(facts, answer=REPLIES[reply]), policy)
+        if isinstance(answered, Plan):
+            return answered.model_copy(update={"readers": ("a standing answer in the policy",)})
+    return _escalated(outcome)
 
 
-def decide_packet(
-    packet: dict[str, Any], task: Task, context: Context, policy: Policy, model: ScopeModel | None
-) -> Plan:
-    """As `decide`, for a packet whose envelope may be too broken for a row to hold."""
-    issue, payload = context.issue, packet.get("payload")
-    payload = payload if isinstance(payload, dict) else {}
-    on_pulls = (label for pull in context.pulls.values() if pull for label in pull.labels)
-    labels = issue.labels if issue else [*_copied_labels(payload.get("labels")), *on_pulls]
-    answer = memory.given_answer(task, packet, context)
-    review = Review(task, packet, packet, payload, labels, context, policy, model, answer)
-    review.silent = policy.is_rehearsal(task.queue) or bool(issue and issue.state != "open")
-    if reason := _foreign(review):
-        review.scope, review.silent = meaning.judge(review).scope, True
-        return plan(review, "keep", reason)
-    _inspect(review)
-    return _gated(review) or _retired(review) or _repaired(review)
+def _outcome(facts: Facts, policy: Policy) -> Plan | _Inspection:
+    """A plan, or else the inspection whose questions stand in the way of one."""
+    found = _Inspection(facts, policy, facts.packet)
+    if repo := gates.foreign_repo(facts, policy):
+        found = found.plus(Finding(DefectKind.FOREIGN_REPO, f"{repo} is not among allowed_repos."))
+        return _plan(found, "keep", f"{repo} is not an allowed repository.", silent=True)
+    if reason := gates.foreign_packet(facts.packet, policy):
+        return _plan(found, "keep", reason, silent=True)
+    found = found.under(PACKET_RULES)
+    is_explained = found.repairs or found.asks or any(each.retires for each in found.findings)
+    if facts.task.status == "blocked" and facts.task.is_ours(policy) and not is_explained:
+        found = found.under(BLOCK_RULES)
+    return _gated(found) or _ended(found) or _repaired(found)
 
 
-def _copied_labels(labels: Any) -> list[str]:
-    """The packet's copy of the issue's labels: names, or objects as `gh` prints them."""
-    listed = labels if isinstance(labels, list) else [labels]
-    return texts([at(label, "name") or label for label in listed])
-
-
-def _foreign(review: Review) -> str | None:
-    """Why the packet is none of our business, if it is not."""
-    policy, issue = review.policy, review.context.issue
-    for repo in (review.payload.get("repo"), issue.ref.repo if issue else None):
-        if isinstance(repo, str) and not policy.allows(repo) and is_repo(repo):
-            review.note("foreign_repo", f"{repo} is not among allowed_repos.")
-            return f"{repo} is not an allowed repository."
-    if policy.spell_kind(review.kind) in policy.ignored_kinds:
-        return f"Packets of kind {quoted(review.kind)} are not reviewed."
-    schema = review.payload.get("schema")
-    if schema != policy.packet_schema and any(map(_VERSIONED_SCHEMA.fullmatch, texts(schema))):
-        return f"Packets of schema {quoted(schema)} are not reviewed."
+def _gated(found: _Inspection) -> Plan | None:
+    facts = found.facts
+    is_held = facts.task.status == "claimed"
+    if stop := hard_stop(facts.labels, found.policy):
+        found = found.plus(Finding(DefectKind.HARD_STOP, f"The issue is labelled {quoted(stop)}."))
+        reason = "Nothing is changed under a hard stop."
+        return _plan(found, "keep", reason, silent=True, revisit=is_held)
+    if why := gates.not_ours(facts, found.policy):
+        return _plan(found, "keep", why, revisit=is_held or facts.claimed_by_comment)
     return None
 
 
-def _inspect(review: Review) -> None:
-    """Run every rule on the packet, and mend a draft of it."""
-    sound = not faults(review.packet, review.policy, stored=True)
-    if not sound:
-        shape.mend_fields(review)
-    if identity.check_identity(review, key_is_sound=sound):
-        if not sound:
-            shape.mend_key(review)
-        identity.follow_transfer(review)
-    verdict = meaning.judge(review)
-    review.scope = verdict.scope
-    meaning.check_meaning(review, verdict)
-    if review.packet is not review.original:
-        shape.report_faults(review, faults(review.packet, review.policy, stored=True))
-    if review.task.packet_blocked and not review.repaired and not review.asks:
-        remarks.explain_block(review)
-    remarks.check_citations(review)
-    remarks.check_priority(review)
-
-
-def _gated(review: Review) -> Plan | None:
-    context, policy, claimed = review.context, review.policy, review.task.status == "claimed"
-    if stop := gates.hard_stop(review.labels, policy):
-        review.silent = True
-        review.note("hard_stop", f"The issue is labelled {quoted(stop)}.")
-        return plan(review, "keep", "Nothing is changed under a hard stop.", revisit=claimed)
-    if reason := gates.not_ours(review.task):
-        return plan(review, "keep", reason, revisit=claimed)
-    if context.issue and gates.claimed_by_comment(context.issue, context.now, policy):
-        return plan(review, "keep", "A worker has just claimed the issue by comment.", revisit=True)
-    return None
-
-
-def _retired(review: Review) -> Plan | None:
-    context, undone = review.context, memory.undone(review)
-    # With two identities, the issue that was read may be the wrong one.
-    certain = not review.has("identity_conflict")
-    done = certain and gates.already_done(review.payload, context)
-    if done and not (undone and undone.action == "retire"):
-        review.note("already_done", done)
-        return _retire(review, "No work is left.", refilings=review.policy.max_chain)
-    if undone:
-        return plan(
-            review, "keep", f"A {undone.action} of this packet was undone; it is not redone."
+def _ended(found: _Inspection) -> Plan | _Inspection | None:
+    """The outcome for a task that needs no repair, since it goes or is to stay as it is."""
+    facts, policy, packet = found.facts, found.policy, found.packet
+    issue, undone = facts.context.issue, chain.undone(facts)
+    if facts.answer == "retire":
+        return _plan(
+            found, "retire", "It is retired, as answered.", labels=_labels(found, "cancelled")
         )
-    if context.issue and context.issue.state != "open":
-        reason = f"{context.issue.ref} is {context.issue.state}, but this work may outlive it."
-        return plan(review, "keep", reason, revisit=None in context.pulls.values())
-    if certain and (keeper := duplicates.keeper(review)):
-        review.note("duplicate", f"Task {keeper.id}, which is {keeper.status}, has the same work.")
-        return _retire(review, f"Task {keeper.id} does this work.", refilings=1, keeper=keeper.id)
+    # With two identities, the issue that was read may be the wrong one.
+    certain = all(each.kind != DefectKind.IDENTITY_CONFLICT for each in found.findings)
+    done = certain and gates.already_done(packet, facts, policy)
+    if done and not (undone and undone.action == "retire"):
+        found = found.plus(Finding(DefectKind.ALREADY_DONE, done))
+        return _retired(found, "No work is left.", refilings=policy.max_chain)
+    if undone:
+        return _plan(
+            found, "keep", f"A {undone.action} of this packet was undone; it is not redone."
+        )
+    if facts.answer == "leave":
+        return _plan(found, "keep", "It is left as it is, as answered.")
+    if issue and issue.state != "open":
+        reason = f"{issue.ref} is {issue.state}, but this work may outlive it."
+        return _plan(found, "keep", reason, revisit=None in facts.context.pulls.values())
+    if certain and any(each.retires for each in found.findings):
+        return _retired(found, "Nothing is left to do.", refilings=1)
+    if certain and (keeper := duplicates.keeper(packet, facts, policy)):
+        detail = f"Task {keeper.id}, which is {keeper.status}, has the same work."
+        found = found.plus(Finding(DefectKind.DUPLICATE, detail))
+        return _retired(found, f"Task {keeper.id} does this work.", refilings=1, keeper=keeper.id)
     return None
 
 
-def _retire(review: Review, reason: str, *, refilings: int, keeper: int | None = None) -> Plan:
-    review.asks.clear()  # nobody need mend a task that goes
-    memory.ask_if_refiled(review, allowed=refilings)
-    if review.asks:
-        return _escalated(review)
-    labels = labels_when(review, "cancelled")
-    return plan(review, "retire", reason, duplicate_of=keeper, labels=labels)
+def _retired(
+    found: _Inspection, reason: str, *, refilings: int, keeper: int | None = None
+) -> Plan | _Inspection:
+    # Nobody need mend a task that goes.
+    found = replace(found, findings=tuple(replace(each, ask=None) for each in found.findings))
+    found = found.plus(*chain.refiled(found.facts, allowed=refilings, answers=GIVE_UP))
+    if keeper:
+        waiting = duplicates.dependants(Draft({}), found.facts, found.policy)
+        found = found.plus(*waiting)
+    if found.asks:
+        return found
+    return _plan(found, "retire", reason, duplicate_of=keeper, labels=_labels(found, "cancelled"))
 
 
-def _repaired(review: Review) -> Plan:
-    memory.ask_if_chain_ends(review)
-    if review.repaired:
-        identity.ask_if_issue_unread(review)
-        identity.follow_rename(review)
-        if holder := duplicates.yielding_holder(review):
-            reason = f"The repair waits until task {holder.id}, a duplicate, is retired."
-            return plan(review, "keep", reason, revisit=True)
-        duplicates.ask_if_covered(review)
-        memory.ask_if_refiled(review, allowed=0 if memory.repaired_before(review) else 1)
-    if review.repaired and not review.asks:
-        successor.finish(review)
-        shape.report_faults(review, faults(review.packet, review.policy))
-    if review.asks:
-        return _escalated(review)
-    if review.repaired:
-        reason = f"The packet is filed again as {review.kind}"
-        reason += ", as answered." if review.answer else "."
-        labels = labels_when(review, "queued")
-        return plan(review, "requeue", reason, repaired=review.packet, labels=labels)
-    if change := drift(review):
+def _repaired(found: _Inspection) -> Plan | _Inspection:
+    facts, policy = found.facts, found.policy
+    repairs = found.repairs
+    if not (repairs or facts.edited):
+        return found if found.asks else _kept(found)
+    found = found.plus(*chain.end_of_chain(found.packet, facts, policy, repairs))
+    found = found.under(SUCCESSOR_RULES)
+    if not found.asks:
+        packet = successor(found.packet, facts, policy, found.findings, repairs)
+        found = replace(found, packet=packet)
+        found = found.plus(*shape.remaining_faults(packet, facts, policy, stored=False))
+    if any(not ask.waits for _, ask in found.asks):
+        return found
+    if found.asks:
+        return _plan(found, "keep", found.asks[0][1].reason, revisit=True)
+    reason = f"The packet is filed again as {found.packet.kind}"
+    reason += ", as answered." if facts.answer else "."
+    labels = _labels(found, "queued")
+    return _plan(found, "requeue", reason, repaired=found.packet.fields, labels=labels)
+
+
+def _kept(found: _Inspection) -> Plan:
+    facts = found.facts
+    if facts.task.status == "blocked":
+        reason = f"The task is blocked as {quoted(facts.task.reason_class)}; its packet is sound."
+        return _plan(found, "keep", reason)
+    if change := _drift(found):
         wrong = [f"has {name}" for name in change.remove] + [f"lacks {name}" for name in change.add]
-        review.note("label_drift", f"The task is queued, but the issue {' and '.join(wrong)}.")
-        return plan(review, "relabel", "The labels do not match the queue.", labels=change)
-    return plan(review, "keep", "The packet is sound.")
+        detail = f"The task is queued, but the issue {' and '.join(wrong)}."
+        found = found.plus(Finding(DefectKind.LABEL_DRIFT, detail))
+        return _plan(found, "relabel", "The labels do not match the queue.", labels=change)
+    if any(each.kind == DefectKind.KIND_MISMATCH for each in found.findings):
+        return _plan(found, "keep", "The reading is not certain, so it waits for a worker's word.")
+    # A reading that an endpoint could not be asked for is tried again.
+    revisit = facts.criteria.reading.failure == "unavailable"
+    return _plan(found, "keep", "The packet is sound.", revisit=revisit)
 
 
-def _escalated(review: Review) -> Plan:
-    """Ask one question, and offer `--as` only if that answer would settle everything."""
-    ask = next((ask for ask in review.asks if ask.answer is None), review.asks[0])
-    ref = review.filed_for
-    if ref is None:
-        text = f"What is meant? {REFILE}" if ask.answer else ask.question
-        question = Question(text=text, command="repacket run")
-    elif ask.answer is None or review.context.answer:
-        question = Question(text=ask.question, command=f"repacket issue {ref}")
-    else:
-        answered = replace(review.context, answer=ask.answer)
-        trial = decide_packet(review.original, review.task, answered, review.policy, review.model)
-        command = f"repacket issue {ref} --as {ask.answer}"
-        if duplicates.live_peers(review):
-            command += f" --task {review.task.id}"
-        question = trial.question or Question(text=ask.question, command=command)
-    return plan(review, "escalate", ask.reason, question=question, labels=drift(review))
+def _escalated(found: _Inspection) -> Plan:
+    """Ask one question: the first that no plain reply ends, if there is one."""
+    facts = found.facts
+    if "unavailable" in (facts.blocker.failure, facts.criteria.reading.failure):
+        return _plan(found, "keep", "The endpoint reader could not be asked.", revisit=True)
+    asks = [(kind, ask) for kind, ask in found.asks if not ask.waits]
+    hardest = (pair for pair in asks if pair[1].answers[0] not in ("fix", "triage", "unblock"))
+    kind, ask = next(hardest, asks[0])
+    answers = tuple(reply for reply in ask.answers if _ends_it(reply, found))
+    defects = [each.kind for each in found.findings if each.detail]
+    question = Question(
+        text=ask.question,
+        command=_command(answers[0], facts),
+        reason=ask.reason,
+        quote=one_line(ask.quote, 300),
+        defect=kind if kind in defects or not defects else defects[0],
+        cause=ask.cause or kind,
+        answers=answers,
+    )
+    reason = (
+        f"{ask.reason.removesuffix('.')}: {quoted(ask.quote, 300)}" if ask.quote else ask.reason
+    )
+    return _plan(found, "escalate", reason, question=question, labels=_drift(found))
+
+
+def _ends_it(reply: str, found: _Inspection) -> bool:
+    """A reply is offered only if no other question would follow it."""
+    if reply not in REPLIES or reply in GIVE_UP:
+        return True
+    answer, facts = REPLIES[reply], found.facts
+    answered = replace(facts, answer=answer, context=replace(facts.context, answer=answer))
+    return isinstance(_outcome(answered, found.policy), Plan)
+
+
+def _command(reply: str, facts: Facts) -> str:
+    ref, task = facts.filed.issue_ref, facts.task.id
+    if ref and reply in ("fix", "triage"):
+        which = f" --task {task}" if duplicates.live_peers(facts) else ""
+        return f"repacket issue {ref} --as {REPLIES[reply]}{which}"
+    if not task:
+        return "repacket check FILE"
+    if reply in ("fix", "triage"):
+        return f"repacket answer {task} --as {REPLIES[reply]}"
+    return f"repacket answer {task} --{shlex.join(reply.split(' ', 1))}"
+
+
+def _plan(found: _Inspection, action: Action, reason: str, **fields: Any) -> Plan:
+    readers = (reader for each in found.findings for reader in each.readers)
+    return Plan(
+        action=action,
+        scope=found.facts.criteria.scope,
+        defects=_defects(found.findings),
+        reason=reason,
+        readers=tuple(dict.fromkeys(readers)),
+        **{"silent": _is_silent(found), **fields},
+    )
+
+
+def _defects(findings: Sequence[Finding]) -> tuple[Defect, ...]:
+    """Findings of one kind make one entry."""
+    details: dict[DefectKind, list[str]] = {}
+    for finding in findings:
+        if finding.detail:
+            details.setdefault(finding.kind, []).append(finding.detail)
+    return tuple(Defect(kind=kind.value, detail=" ".join(told)) for kind, told in details.items())
+
+
+def _is_silent(found: _Inspection) -> bool:
+    issue = found.facts.context.issue
+    return found.policy.is_rehearsal(found.facts.task.queue) or bool(
+        issue and issue.state != "open"
+    )
+
+
+def _labels(found: _Inspection, status: str) -> LabelChange:
+    """For the issue once this task, or its successor, has that status."""
+    context, task = found.facts.context, found.facts.task
+    if context.issue is None or _is_silent(found):
+        return NO_CHANGE
+    tasks = [peer for peer in context.peers or () if peer.id != task.id]
+    return label_change(context.issue.labels, [*tasks, Peer(task.id, status)], found.policy)
+
+
+def _drift(found: _Inspection) -> LabelChange:
+    """For a plan that changes no task. Once we have set the labels, a person's change wins."""
+    facts = found.facts
+    return NO_CHANGE if facts.context.labels_settled else _labels(found, facts.task.status)

@@ -1,24 +1,26 @@
 """A first packet for an issue that has no task."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from repacket_packets.context import Evidence
+from repacket_packets.context import Context, Evidence
 from repacket_packets.issue import Issue
 from repacket_packets.keys import build_key
-from repacket_packets.plan import Answer
+from repacket_packets.plan import DefectKind, Retype
 from repacket_packets.policy import Policy
-from repacket_packets.prose import own_words
-from repacket_packets.rules.confirmation import issue_stance
-from repacket_packets.rules.criteria import issue_criteria
-from repacket_packets.rules.exclusions import STANDARD_EXCLUSION
-from repacket_packets.rules.memory import OURS
-from repacket_packets.rules.shape import nearest_priority
-from repacket_packets.rules.stop_rules import stop_rule
-from repacket_packets.rules.successor import attach_evidence, dedupe_stamp, timestamp
-from repacket_packets.scope import ScopeModel, judge_scope
-from repacket_packets.values import one_line, storable, stored_size
+from repacket_packets.reader.base import Reader
+from repacket_packets.reading import issue_criteria, read_facts
+from repacket_packets.record import OURS
+from repacket_packets.rules.meaning import STANDARD_EXCLUSION
+from repacket_packets.rules.promotion import obstacles
+from repacket_packets.rules.shape import CHECKED_BY_CRITERIA
+from repacket_packets.successor import READ_THE_THREAD, attach_evidence, dedupe_stamp, timestamp
+from repacket_packets.task import Task
+from repacket_packets.text.markdown import own_words
+from repacket_packets.thread import read_thread
+from repacket_packets.values import one_line, stored_size
 
 _TRIAGE_CRITERIA = (
     "Determine whether the report holds on the default branch",
@@ -31,21 +33,49 @@ _USUAL_PRIORITY = 50
 def packet_from_issue(
     issue: Issue,
     policy: Policy,
+    reader: Reader,
     *,
     now: datetime,
     evidence: Sequence[Evidence] = (),
     queue: str | None = None,
-    model: ScopeModel | None = None,
-    answer: Answer | None = None,
+    answer: Retype | None = None,
 ) -> dict[str, Any]:
-    """A fix if an author with write access gave its criteria and nothing stops it; else triage.
+    """A fix if a trusted author gave its criteria and nothing stops it; else triage.
 
     The stamp says that the queue was read, so call this only after finding no live task.
     """
-    ref = issue.ref
-    criteria = _fix_criteria(issue, policy, model, answer)
-    kind = policy.kind_for("implementation" if criteria else "triage")
-    title = one_line(issue.title, 200) or f"Issue {ref.number}"
+    criteria = issue_criteria(issue)
+    packet = _packet(issue, criteria, policy, now)
+    fits = stored_size(criteria) <= policy.max_payload_bytes // 2
+    if not (criteria and fits) or answer == "triage":
+        packet = _packet(issue, [], policy, now)
+    elif answer:
+        packet["payload"][OURS]["answer"] = answer
+    elif _may_be_a_fix(packet, issue, policy, reader):
+        packet["body"] = READ_THE_THREAD
+    else:
+        packet = _packet(issue, [], policy, now)
+    attach_evidence(packet["payload"], evidence, policy)
+    return {"queue": queue or policy.queue_for(issue.ref.repo), **packet}
+
+
+def _may_be_a_fix(packet: dict[str, Any], issue: Issue, policy: Policy, reader: Reader) -> bool:
+    """It must pass all that a promotion must."""
+    facts = read_facts(Task(id=0, status="queued", **packet), Context(issue), policy, reader)
+    is_covered = any(pull.state == "open" for pull in issue.closing_pulls)
+    if facts.criteria.scope != "implementation" or is_covered:
+        return False
+    facts = replace(facts, thread=read_thread(facts, policy, reader))
+    found = obstacles(DefectKind.KIND_MISMATCH, facts, policy, unconfirmed_bars=False)
+    return not any(finding.ask for finding in found)
+
+
+def _packet(issue: Issue, criteria: list[str], policy: Policy, now: datetime) -> dict[str, Any]:
+    """The packet is an agent's prompt, so a stranger's title and words stay on the issue."""
+    ref, kind = issue.ref, policy.kind_for("implementation" if criteria else "triage")
+    title = one_line(issue.title if issue.trusted else "", 200) or f"The report in {ref}"
+    blocks = own_words(issue.body).split("\n") if issue.trusted else []
+    opening = next((block for block in blocks if len(block.split()) > 6), "")
     band = min(
         issue.labels & policy.priority_labels.keys(),
         key=policy.priority_labels.__getitem__,
@@ -56,11 +86,11 @@ def packet_from_issue(
         "kind": kind,
         "repo": ref.repo,
         "issue": {"number": ref.number, "title": title, "state_checked_at": timestamp(now)},
-        "problem": _problem(issue, title),
+        "problem": one_line(opening, 600) or title,
         "evidence": [f"Reported in {ref}: {title}"],
         "acceptance": criteria or list(_TRIAGE_CRITERIA),
         "tests": [
-            "The pull request shows how each criterion was checked"
+            CHECKED_BY_CRITERIA
             if criteria
             else "The verdict cites the code or the logs that it rests on"
         ],
@@ -70,39 +100,13 @@ def packet_from_issue(
         "timebox_minutes": policy.kinds[kind].timebox,
         "context_refs": [str(ref)],
         "dedupe": dedupe_stamp(now),
-        OURS: {"kind": kind, **({"answer": answer} if criteria and answer else {})},
+        OURS: {"kind": kind},
     }
-    attach_evidence(payload, evidence, policy)
     return {
-        "queue": queue or policy.queue_for(ref.repo),
         "title": f"{'Fix' if criteria else 'Triage'} {ref}: {title}",
-        "priority": nearest_priority(
-            policy.priority_labels[band] if band else _USUAL_PRIORITY, policy
+        "priority": policy.nearest_priority(
+            policy.priority_labels.get(band or "", _USUAL_PRIORITY)
         ),
         "dedupe_key": build_key("", payload, policy),
         "payload": payload,
     }
-
-
-def _fix_criteria(
-    issue: Issue, policy: Policy, model: ScopeModel | None, answer: Answer | None
-) -> list[str]:
-    criteria = list(map(storable, issue_criteria(issue)))
-    if answer == "triage" or stored_size(criteria) > policy.max_payload_bytes // 2:
-        return []
-    if answer or not criteria:
-        return criteria
-    verdict = judge_scope(criteria, model=model)
-    said = issue_stance(issue, issue.labels, policy)
-    backed = said.standing == "confirmed" if said else verdict.explicit
-    stopped = stop_rule([*criteria, *issue.labels], (), issue, policy) or any(
-        pull.state == "open" for pull in issue.closing_pulls
-    )
-    return criteria if verdict.scope == "implementation" and backed and not stopped else []
-
-
-def _problem(issue: Issue, title: str) -> str:
-    """The packet is an agent's prompt, so a stranger's text stays on the issue."""
-    blocks = own_words(issue.body) if issue.trusted else []
-    opening = next((block for block in blocks if len(block.split()) > 6), "")
-    return one_line(opening, 600) or title

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from repacket_packets.text.provenance import Text
+
 State = Literal["open", "closed", "merged"]
 
 # The second line of our comment; the first is the fleet's agent-note marker.
@@ -27,6 +29,10 @@ class Comment:
     ours: bool = False  # carries our marker, and our account wrote it
     created_at: datetime | None = None
 
+    @property
+    def text(self) -> Text:
+        return Text(self.body, self.author, self.trusted, self.created_at)
+
 
 @dataclass(frozen=True, slots=True)
 class ClosingPull:
@@ -34,6 +40,7 @@ class ClosingPull:
 
     ref: IssueRef
     state: State
+    merged_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +62,8 @@ class Issue:
     reopened: bool = False
 
     @property
-    def trusted_comments(self) -> list[Comment]:
-        """Those of people with write access, less our own; oldest first."""
-        return [comment for comment in self.comments if comment.trusted and not comment.ours]
+    def report(self) -> Text:
+        return Text(self.body, self.author, self.trusted, self.created_at)
 
     @property
     def standing_pulls(self) -> tuple[ClosingPull, ...]:

@@ -1,9 +1,10 @@
 """Labels follow the queue."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from repacket_packets.context import Peer
+from repacket_packets.issue import Issue
 from repacket_packets.plan import LabelChange
 from repacket_packets.policy import Policy
 
@@ -24,46 +25,51 @@ def label_change(labels: Set[str], tasks: Sequence[Peer], policy: Policy) -> Lab
     A label stays while any task bears it out, and the liveliest task's label is added.
     """
     live = {t.status for t in tasks if t.status not in ENDED and not policy.is_rehearsal(t.queue)}
-    names = policy.labels
-    present = {label.lower(): label for label in labels}  # GitHub ignores letter case
-    if live == {"queued"} and names.queued.lower() in present:
-        others = (names.claimed, names.assigned, names.parked, names.blocked)
-        if present.keys().isdisjoint(map(str.lower, others)):
-            return NO_CHANGE  # the usual case, which a large queue meets thousands of times
     leading = next((state for state in _STATES if state in live), None)
     if live and leading is None:
         return NO_CHANGE
     if live.difference(_STATES):
         live.add("claimed")  # a status that we do not know: someone may hold the task
+    present = {label.lower(): label for label in labels}  # GitHub ignores letter case
+    stale = (name.lower() for name in _stale(live, present.keys(), policy))
+    remove = [present[name] for name in stale if name in present]
+    names = policy.labels
+    wanted = {
+        "queued": (names.queued,),
+        "claimed": (names.claimed, names.assigned),
+        "parked": () if names.parked.lower() in present else (names.parked, names.status_parked),
+        # These are added only to replace a label that says otherwise.
+        "blocked": (names.blocked, names.status_blocked) if remove else (),
+    }.get(leading or "", ())
+    add = [name for name in wanted if name and name.lower() not in present]
+    return LabelChange(add=tuple(sorted(add)), remove=tuple(sorted(remove)))
 
-    stale = []
+
+def _stale(live: Set[str], present: Set[str], policy: Policy) -> Iterator[str]:
+    """The labels that no live task bears out."""
+    names = policy.labels
     if "queued" not in live:
-        stale.append(names.queued)
+        yield names.queued
     if "claimed" not in live:
-        stale += names.claimed, names.assigned
+        yield from (names.claimed, names.assigned)
     # A status label without its queue label was put there by a person, for reasons of their own.
     if "parked" not in live and names.parked.lower() in present:
-        stale += names.parked, names.status_parked
+        yield from (names.parked, names.status_parked)
     if "blocked" not in live and names.blocked.lower() in present:
-        stale.append(names.blocked)
+        yield names.blocked
         ours = {name.lower() for name in managed_labels(policy)}
-        if not find_label(present.keys() - ours, policy.blocker_labels):
-            stale.append(names.status_blocked)
-    remove = [present[name.lower()] for name in stale if name.lower() in present]
+        if not find_label(present - ours, policy.blocker_labels):
+            yield names.status_blocked
 
-    wanted: tuple[str, ...] = ()
-    if leading == "queued":
-        wanted = (names.queued,)
-    elif leading == "claimed":
-        wanted = names.claimed, names.assigned
-    elif leading == "parked" and names.parked.lower() not in present:
-        wanted = names.parked, names.status_parked
-    elif leading == "blocked" and remove:  # only to replace a label that says otherwise
-        wanted = names.blocked, names.status_blocked
-    add = [name for name in wanted if name and name.lower() not in present]
-    if not add and not remove:
-        return NO_CHANGE
-    return LabelChange(add=tuple(sorted(add)), remove=tuple(sorted(remove)))
+
+def hard_stop(labels: Iterable[str], policy: Policy) -> str | None:
+    """The label that forbids every write, if there is one."""
+    stops = [stop.lower() for stop in policy.hard_stops]
+    return min((label for label in labels if label.lower() in stops), default=None)
+
+
+def may_write(issue: Issue, policy: Policy) -> bool:
+    return issue.state == "open" and hard_stop(issue.labels, policy) is None
 
 
 def find_label(labels: Iterable[str], names: Sequence[str]) -> str | None:

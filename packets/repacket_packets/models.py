@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Text = Annotated[str, Field(min_length=1)]
+Words = Annotated[str, Field(min_length=1)]
 Lines = Annotated[list[str], Field(min_length=1)]
 Number = Annotated[int, Field(gt=0, lt=2**63)]
 Attempts = Annotated[int, Field(ge=1, le=1000)]
@@ -29,31 +29,31 @@ class Risk(_Block):
 
 
 class DedupeStamp(_Block):
-    checked_at: Text
-    basis: Text
+    checked_at: Words
+    basis: Words
 
 
 class Slice(_Block):
     parent_issue: Number
     number: Number
-    criterion: Text
-    done_check: Text
-    owned_paths: Annotated[list[Text], Field(min_length=1)]
+    criterion: Words
+    done_check: Words
+    owned_paths: Annotated[list[Words], Field(min_length=1)]
 
 
-class Review(_Block):
-    verdict_note_url: Text
-    gap_list: Annotated[list[Text], Field(min_length=1)]
+class SecondPass(_Block):
+    verdict_note_url: Words
+    gap_list: Annotated[list[Words], Field(min_length=1)]
     pass_number: Number = Field(alias="pass")
     pass_cap: Number
 
 
 class Payload(_Block):
-    schema_name: Text = Field(alias="schema")
-    kind: Text
-    repo: Text
-    problem: Text
-    priority_reason: Text
+    schema_name: Words = Field(alias="schema")
+    kind: Words
+    repo: Words
+    problem: Words
+    priority_reason: Words
     evidence: Lines
     acceptance: Lines
     tests: Lines
@@ -65,17 +65,17 @@ class Payload(_Block):
     issue: IssueBlock | None = None
     prs: Any = None  # the fleet looks into these only when a key or the identity rests on them
     slice: Slice | None = None
-    review: Review | None = None
-    implementation_repo: Text | None = None
+    review: SecondPass | None = None
+    implementation_repo: Words | None = None
     required_budget_minutes: Number | None = None
     max_attempts: Attempts | None = None
 
 
 class Packet(_Block):
-    title: Text
+    title: Words
     body: str | None = None
     priority: int
-    dedupe_key: Text
+    dedupe_key: Words
     not_before: str | None = None
     max_attempts: Attempts | None = None
     queue: str | None = None

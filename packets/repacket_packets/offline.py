@@ -6,12 +6,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from repacket_packets.context import Context
-from repacket_packets.decide import decide_packet
+from repacket_packets.decide import decide
 from repacket_packets.plan import Defect, Plan, Question
 from repacket_packets.policy import Policy
-from repacket_packets.rules.criteria import split_list
-from repacket_packets.scope import ScopeModel, judge_scope
+from repacket_packets.reader.base import Reader
+from repacket_packets.reader.offline import offline_reader
+from repacket_packets.reading import read_facts
+from repacket_packets.scope import read_scope
 from repacket_packets.task import Task
+from repacket_packets.text.criteria import split_list
 from repacket_packets.values import texts
 
 _DEFAULT_POLICY = Policy()
@@ -20,15 +23,15 @@ _UNFILED = Task(id=0, status="queued")
 
 
 def check_packet(
-    packet: Mapping[str, Any], policy: Policy | None = None, model: ScopeModel | None = None
+    packet: Mapping[str, Any], policy: Policy | None = None, model: Reader | None = None
 ) -> Plan:
     """Judge a packet as a queued task. It may also be a whole task row, or bare criteria."""
-    given, policy = dict(packet), policy or _DEFAULT_POLICY
+    given, policy, reader = dict(packet), policy or _DEFAULT_POLICY, model or offline_reader()
     if "payload" not in given and "acceptance" in given:
-        return _criteria_only(given["acceptance"], model)
+        return _criteria_only(given["acceptance"], reader)
     if row := _task_row(given):
-        return decide_packet(row.packet(), row, _OFFLINE, policy, model)
-    return decide_packet(given, _UNFILED, _OFFLINE, policy, model)
+        return decide(read_facts(row, _OFFLINE, policy, reader), policy)
+    return decide(read_facts(_UNFILED, _OFFLINE, policy, reader, packet=given), policy)
 
 
 def _task_row(given: dict[str, Any]) -> Task | None:
@@ -41,11 +44,11 @@ def _task_row(given: dict[str, Any]) -> Task | None:
         return None
 
 
-def _criteria_only(acceptance: Any, model: ScopeModel | None) -> Plan:
+def _criteria_only(acceptance: Any, reader: Reader) -> Plan:
     criteria = split_list(acceptance) if isinstance(acceptance, str) else texts(acceptance)
     return Plan(
         action="escalate",
-        scope=judge_scope(criteria, model=model).scope,
+        scope=read_scope(criteria, reader).answer or "unclear",
         defects=(Defect(kind="missing_field", detail="payload is missing."),),
         reason="These are criteria with no packet around them, so only their scope was judged.",
         question=Question(

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
-from repacket_packets.plan import Answer
-from repacket_packets.sensitive import STOP_RULES
+from repacket_packets.plan import DefectKind, Retype
+from repacket_packets.reader.base import Stance
 
 _Renames = tuple[tuple[str, str], ...]
 
@@ -63,6 +63,13 @@ class Policy(_Table):
     }
     triage_kind: str = "triage"
     fix_kind: str = "small_fix"
+    # Other words for those two. Any further word is settled by the packet's criteria.
+    kind_aliases: dict[str, Retype] = {
+        **dict.fromkeys(
+            ("implementation", "implement", "fix", "bugfix", "hotfix"), "implementation"
+        ),
+        **dict.fromkeys(("investigation", "investigate", "research", "spike"), "triage"),
+    }
     ignored_kinds: tuple[str, ...] = ("prompt",)  # real kinds whose rules we do not know
     priorities: tuple[int, ...] = Field((10, 20, 30, 40, 50, 70, 90), min_length=1)
     row_priorities: tuple[int, ...] = (15, 25)  # legal in a stored row, refused in a packet
@@ -91,8 +98,31 @@ class Policy(_Table):
         *("blocked", "blocked-upstream", "upstream", "needs-decision", "needs-info"),
         *("needs-repro", "on-hold", "waiting"),
     )
-    # A subject, and a regular expression that finds it in any letter case.
-    stop_rules: dict[str, str] = STOP_RULES
+    # These match in the same way, and also a flag in `risk.flags`.
+    sensitive_labels: tuple[str, ...] = (
+        *("security", "vulnerability", "cve", "secrets", "secret", "credentials", "auth"),
+        *("permission-routing", "approval-routing", "permissions"),
+    )
+    # A subject of the user's own, and a regular expression that finds it in any letter case.
+    stop_rules: dict[str, str] = {}
+    # What the `verdict` in the header of an agent's note means. Any other goes to the reader.
+    verdicts: dict[str, Stance] = {
+        **dict.fromkeys(("confirmed", "valid", "reproduced", "accepted", "actionable"), "confirms"),
+        **dict.fromkeys(("unconfirmed", "needs_info", "needs_repro"), "doubts"),
+        **dict.fromkeys(("cannot_reproduce", "not_reproducible", "inconclusive"), "doubts"),
+        **dict.fromkeys(("not_a_bug", "invalid", "by_design", "wontfix", "duplicate"), "against"),
+        **dict.fromkeys(
+            ("already_fixed", "fixed", "obsolete", "superseded", "upstream"), "against"
+        ),
+        **dict.fromkeys(("still_blocked", "needs_decision", "needs_design"), "against"),
+    }
+    trusted_authors: tuple[str, ...] = ()  # logins that count as having write access
+    # A task that is blocked under one of these classes waits for something other than us.
+    foreign_block_classes: tuple[str, ...] = (
+        *("dependency", "fallback_held", "escalated-to-user", "person-answer"),
+    )
+    # Standing answers: the cause of a question, and the reply that it always gets.
+    answers: dict[DefectKind, Literal["fix", "triage", "unblock", "retire", "leave"]] = {}
     max_chain: PositiveInt = 3  # repairs in a row of one piece of work
     claim_minutes: PositiveInt = 30  # how long a claim made by comment is live
 
@@ -135,8 +165,15 @@ class Policy(_Table):
     def is_rehearsal(self, queue: str) -> bool:
         return bool(self.rehearsal_suffix) and queue.endswith(self.rehearsal_suffix)
 
-    def kind_for(self, answer: Answer) -> str:
+    def kind_for(self, answer: Retype) -> str:
         return self.triage_kind if answer == "triage" else self.fix_kind
+
+    def retypes(self, kind: str) -> bool:
+        """Whether this is one of the two kinds between which a repair moves."""
+        return kind in (self.triage_kind, self.fix_kind)
+
+    def scope_of(self, kind: str) -> Retype:
+        return "triage" if kind == self.triage_kind else "implementation"
 
     def spell_kind(self, name: str) -> str | None:
         """The kind, known or ignored, from which `name` differs only in case, hyphens or spaces."""
@@ -145,6 +182,18 @@ class Policy(_Table):
         spellings = {_letters(kind): kind for kind in (*self.ignored_kinds, *self.kinds)}
         return spellings.get(_letters(name))
 
+    def alias(self, name: str) -> Retype | None:
+        """What `kind_aliases` says that this word for a kind means."""
+        aliases = {_letters(word): meant for word, meant in self.kind_aliases.items()}
+        return aliases.get(_letters(name))
+
+    def verdict(self, word: str) -> Stance | None:
+        return {_letters(known): side for known, side in self.verdicts.items()}.get(_letters(word))
+
+    def trusts(self, login: str) -> bool:
+        """Whether `trusted_authors` lists this login."""
+        return bool(login) and login.lower() in map(str.lower, self.trusted_authors)
+
     def priority_label(self, priority: float) -> str | None:
         """The label of the band that holds this number."""
         bands = self.priority_labels
@@ -152,6 +201,14 @@ class Policy(_Table):
         if holding:
             return min(holding, key=bands.__getitem__)
         return max(bands, key=bands.__getitem__, default=None)
+
+    def nearest_priority(self, given: float) -> int:
+        """Of two steps as near, the one in the same band, and then the sooner."""
+        band = self.priority_label(given)
+        return min(
+            self.priorities,
+            key=lambda step: (abs(step - given), self.priority_label(step) != band, step),
+        )
 
 
 def _letters(name: str) -> str:

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from repacket_packets.context import Peer
 from repacket_packets.issue import IssueRef
 from repacket_packets.models import Payload
-from repacket_packets.values import at, is_number, is_repo, texts
+from repacket_packets.policy import Policy
+from repacket_packets.values import at, is_number, is_repo, moment, texts
 
 _DIGITS = re.compile(r"[1-9][0-9]{0,17}")
 _KEY_ISSUE = re.compile(rf":issue:({_DIGITS.pattern})(?::|\Z)")
@@ -73,13 +74,26 @@ class Task(BaseModel):
     @property
     def packet_blocked(self) -> bool:
         """Blocked for its packet, and for nothing else."""
-        if self.status != "blocked":
-            return False
-        if any(
-            at(place, "blocked_deps") for place in (self.result, self.progress, self.model_extra)
-        ):
+        if self.status != "blocked" or self._has_dependencies:
             return False
         return self.reason_class == "packet_defect" if self.reason_class else self.quarantined
+
+    def is_ours(self, policy: Policy) -> bool:
+        """Whether its packet may be repaired: it is queued, or waits for nothing else."""
+        if self.status != "blocked" or self.packet_blocked:
+            return self.status in ("queued", "blocked")
+        is_foreign = not self.reason_class or self.reason_class in policy.foreign_block_classes
+        return not (is_foreign or self._has_dependencies)
+
+    @property
+    def _has_dependencies(self) -> bool:
+        places = (self.result, self.progress, self.model_extra)
+        return any(at(place, "blocked_deps") for place in places)
+
+    @property
+    def worked_at(self) -> datetime | None:
+        """When the worker that blocked the task took it, or else blocked it."""
+        return moment(at(self.model_extra, "claimed_at") or at(self.model_extra, "updated_at"))
 
     @property
     def issue_ref(self) -> IssueRef | None:

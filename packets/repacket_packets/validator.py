@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from repacket_packets.keys import key_fits, pull_numbers
 from repacket_packets.models import Packet
+from repacket_packets.plan import DefectKind
 from repacket_packets.policy import Policy
 from repacket_packets.values import at, is_number, is_repo, quoted, stored_size, texts
 
@@ -30,6 +31,7 @@ _MESSAGES = {
 class Fault(NamedTuple):
     path: str  # dotted, from the envelope
     message: str
+    kind: DefectKind | None = None  # where the path alone does not tell
 
     def __str__(self) -> str:
         return f"{self.path} {self.message}"
@@ -44,7 +46,7 @@ def faults(packet: dict[str, Any], policy: Policy, *, stored: bool = False) -> l
     """One fault a field at most. A `stored` row may hold a few priorities that a packet may not."""
     found = list(_envelope_faults(packet, policy, stored))
     if isinstance(payload := packet.get("payload"), dict):
-        found += _payload_faults(payload, policy)
+        found += *_payload_faults(payload, policy), *_identity_faults(payload)
         key = packet.get("dedupe_key")
         if key and isinstance(key, str) and not key_fits(key, payload, policy):
             found.append(Fault("dedupe_key", f"{quoted(key)} does not fit the kind and identity"))
@@ -91,25 +93,30 @@ def _payload_faults(payload: dict[str, Any], policy: Policy) -> Iterator[Fault]:
         yield Fault("payload.repo", "must be owner/name")
     elif not policy.allows(str(repo)):
         yield Fault("payload.repo", f"{quoted(repo)} is not an allowed repository")
-    for field in NEVER_NULL:
-        if field in payload and payload[field] is None:
-            yield Fault(f"payload.{field}", "is empty")
+    nulls = (field for field in NEVER_NULL if payload.get(field, ...) is None)
+    yield from (Fault(f"payload.{field}", "is empty") for field in nulls)
     if (target := payload.get("implementation_repo")) is None:
         if "cross-repo-change" in texts(at(payload, "risk", "flags")):
             yield Fault("payload.implementation_repo", "is missing")
     elif not is_repo(target):
         yield Fault("payload.implementation_repo", "must be owner/name")
+    if (size := stored_size(payload)) > policy.max_payload_bytes:
+        message = f"is {size} bytes; the limit is {policy.max_payload_bytes}"
+        yield Fault("payload", message, DefectKind.OVERSIZE)
+
+
+def _identity_faults(payload: dict[str, Any]) -> Iterator[Fault]:
     issue = at(payload, "issue", "number")
     if issue is None and not has_other_identity(payload):
         yield Fault("payload.issue", "is missing, and so are prs, set and source")
     if "slice" in payload and at(payload, "slice", "parent_issue") not in (None, issue):
-        yield Fault("payload.slice.parent_issue", "must equal issue.number")
+        yield Fault(
+            "payload.slice.parent_issue", "must equal issue.number", DefectKind.IDENTITY_CONFLICT
+        )
     if "review" in payload:
         turn, cap = at(payload, "review", "pass"), at(payload, "review", "pass_cap")
         if is_number(turn) and is_number(cap) and turn > cap:
             yield Fault("payload.review.pass", f"is {turn}, past the cap of {cap}")
-    if (size := stored_size(payload)) > policy.max_payload_bytes:
-        yield Fault("payload", f"is {size} bytes; the limit is {policy.max_payload_bytes}")
 
 
 def has_other_identity(payload: dict[str, Any]) -> bool:

@@ -2,9 +2,12 @@
 
 import json
 import re
+from datetime import UTC, datetime
 from typing import Any
 
 import orjson
+
+from repacket_packets.text.redact import redact
 
 REPO = r"(?!\.\.?/)[A-Za-z0-9._-]{1,100}/(?!\.\.?(?![A-Za-z0-9._-]))[A-Za-z0-9._-]{1,100}"
 _REPO = re.compile(REPO)
@@ -42,6 +45,15 @@ def whole_number(value: Any) -> int | None:
     return int(found[1]) if found else None
 
 
+def moment(value: Any) -> datetime | None:
+    """A time, or its ISO form. One with no zone is taken as UTC."""
+    try:
+        time = value if isinstance(value, datetime) else datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
 def is_repo(value: Any) -> bool:
     return isinstance(value, str) and _REPO.fullmatch(value) is not None
 
@@ -70,7 +82,7 @@ def quoted(value: Any, limit: int = 140) -> str:
 
 
 def one_line(text: str, limit: int) -> str:
-    text = " ".join(storable(text).split())
+    text = " ".join(redact(storable(text)).split())
     return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
 
 

@@ -6,6 +6,8 @@ from repacket_packets.context import Context
 from repacket_packets.decide import decide
 from repacket_packets.issue import ClosingPull, Comment, Issue, IssueRef
 from repacket_packets.policy import Policy
+from repacket_packets.reader.offline import offline_reader
+from repacket_packets.reading import read_facts
 from repacket_packets.task import Task
 
 NOW = datetime(2026, 3, 4, 12, tzinfo=UTC)
@@ -50,11 +52,12 @@ def closing(*states):
     return tuple(ClosingPull(IssueRef(REF.repo, 50 + n), state) for n, state in enumerate(states))
 
 
-def review(task, about=None, *, policy=POLICY, model=None, **context):
+def review(task, about=None, *, policy=POLICY, reader=None, **context):
     """The plan of a worker that has read the queue and the issue."""
     task = task if isinstance(task, Task) else queued(task)
     context = {"issue": about or issue(), "peers": (), "now": NOW, **context}
-    return decide(task, Context(**context), policy, model)
+    facts = read_facts(task, Context(**context), policy, reader or offline_reader())
+    return decide(facts, policy)
 
 
 def kinds(plan):

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 
 from repacket_packets import Policy, check_packet
-from repacket_packets.gates import may_write
 from repacket_packets.issue import IssueRef
+from repacket_packets.labels import may_write
 from tests.packets.situations import (
     NOW,
     POLICY,

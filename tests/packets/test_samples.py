@@ -27,18 +27,11 @@ VARIANTS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    from repacket.scope_model import load_scope_model
-
-    return load_scope_model(tmp_path_factory.mktemp("home"))
-
-
 @pytest.mark.parametrize("name", EXPECTED)
-def test_packet(name, model):
+def test_packet(name):
     packet, expected = load(name), EXPECTED[name]
 
-    plan = check_packet(packet, model=model)
+    plan = check_packet(packet)
 
     assert (plan.action, kinds(plan)) == (expected["action"], sorted(expected["defects"]))
     assert expected["scope"] in (None, plan.scope)
@@ -49,7 +42,7 @@ def test_packet(name, model):
         assert at(plan.repaired, *path.split(".")) == at(packet, *path.split("."))
     if plan.repaired:
         assert not fleet_errors(plan.repaired, Policy())
-        assert not check_packet(plan.repaired, model=model).defects
+        assert not check_packet(plan.repaired).defects
 
 
 def test_founding_case_moves_its_labels():
@@ -64,7 +57,7 @@ def test_founding_case_moves_its_labels():
 
 
 @pytest.mark.parametrize(("name", "when", "action"), VARIANTS)
-def test_variant(name, when, action, model):
+def test_variant(name, when, action):
     packet = load(name)
     row, labels, facts, peers = EXPECTED[name].get("task", {}), [], {}, []
     match when:
@@ -94,6 +87,6 @@ def test_variant(name, when, action, model):
             peers = [Peer(99999, "queued", "small_fix", key)]
     task = queued(packet, **row)
 
-    plan = review(task, issue(*labels, ref=task.issue_ref, **facts), peers=peers, model=model)
+    plan = review(task, issue(*labels, ref=task.issue_ref, **facts), peers=peers)
 
     assert plan.action == action

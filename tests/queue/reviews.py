@@ -6,6 +6,8 @@ from repacket_packets.decide import decide
 from repacket_packets.issue import IssueRef
 from repacket_packets.plan import Plan
 from repacket_packets.policy import Policy
+from repacket_packets.reader.offline import offline_reader
+from repacket_packets.reading import read_facts
 
 ISSUE = IssueRef("acme/app", 7)
 
@@ -16,7 +18,7 @@ def reviewed(queue, task_id, plan=None, seconds=60, **more):
     [glance] = queue.glance([task_id])
     [task] = queue.claim(lease, [glance])
     task = queue.whole(task)
-    plan = plan or decide(task, Context(peers=()), Policy())
+    plan = plan or decide(read_facts(task, Context(peers=()), Policy(), offline_reader()), Policy())
     more = {"deliver": True, "relabel": True} | more
     return lease, Decision(task, glance.fingerprint, "facts", ISSUE, plan, **more)
 

@@ -25,19 +25,17 @@ def command(files: tuple[str, ...], as_json: bool) -> None:
 
     from repacket.packet_files import read_packets
     from repacket.report.verdict import verdict_lines
-    from repacket.scope_model import load_scope_model
     from repacket.settings import load_settings
     from repacket_packets.offline import check_packet
 
     settings = load_settings()
-    model = load_scope_model(settings.home, settings.scope_model_dir)
     counts = Counter({"sound": 0, "with defects": 0})
     for entry in read_packets(files):
         if entry.packet is None:
             warn(f"{entry.where}: {entry.error}")
             counts["unreadable"] += 1
             continue
-        plan = check_packet(entry.packet, settings.policy, model)
+        plan = check_packet(entry.packet, settings.policy)
         counts["with defects" if plan.defects else "sound"] += 1
         if as_json:
             print_json(

@@ -15,10 +15,10 @@ from repacket.evidence.gather import Gatherer
 from repacket.queue.embedded import EmbeddedQueue
 from repacket.report.text import quote
 from repacket.results import Event
-from repacket.scope_model import load_scope_model
 from repacket.settings import Settings
 from repacket.tracker.folder import FolderTracker
 from repacket.worker import Selection, Worker
+from repacket_packets.reader.offline import offline_reader
 from repacket_packets.task import Task
 
 _NEXT_STEPS = """\
@@ -50,8 +50,9 @@ def play(folder: Path, say: Callable[[str], None]) -> list[Event]:
         say(f"  labels on {scene.ISSUE}: {labels()}")
 
         gatherer = Gatherer(settings, Checkouts(settings, "https://github.com", None))
-        model = load_scope_model(folder, folder)  # nothing is downloaded to a chosen folder
-        worker = Worker(queue, FolderTracker(issues, str.__eq__), gatherer, settings, model)
+        worker = Worker(
+            queue, FolderTracker(issues, str.__eq__), gatherer, settings, offline_reader()
+        )
         events = list(worker.run(Selection()))
         after = list(queue.tasks())
 

@@ -83,6 +83,16 @@ def make_issue(folder: Path, commit: str) -> Path:
         f"Confirmed by reading main at {commit[:7]}. {_STEP}:7-11 logs success whether or not a "
         f"message came, and {_STEP}:13 fails over on `llmFailure` alone."
     )
+    thread = {
+        "2026-11-07T05:40:00Z": triage,
+        "2026-11-07T05:45:00Z": f"The feeder has queued this as triage task {TASK}.",
+        "2026-11-07T11:30:00Z": (
+            "Intake: labels tidied, and no pull request covers this yet. One caution for the fix: "
+            "a short reply can be a real one, so count replies that have no message, not tokens."
+        ),
+        "2026-11-09T09:00:00Z": f"Lane b has picked up task {TASK}, and checks its packet first.",
+        "2026-11-09T09:04:00Z": f"Task {TASK} is blocked for its packet. {BLOCKER}",
+    }
     by_a_maintainer = {"author": {"login": "maintainer"}, "authorAssociation": "OWNER"}
     issue = {
         **by_a_maintainer,
@@ -94,7 +104,8 @@ def make_issue(folder: Path, commit: str) -> Path:
         "createdAt": "2026-11-07T02:00:00Z",
         "labels": [{"name": name} for name in ("kind/bug", "queue/blocked", "status/blocked")],
         "comments": [
-            {**by_a_maintainer, "id": "IC_1", "createdAt": "2026-11-07T05:40:00Z", "body": triage}
+            {**by_a_maintainer, "id": f"IC_{number}", "createdAt": time, "body": words}
+            for number, (time, words) in enumerate(thread.items(), 1)
         ],
     }
     folder.mkdir()

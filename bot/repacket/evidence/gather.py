@@ -21,7 +21,7 @@ from repacket.results import Notice
 from repacket.settings import Settings
 from repacket_packets.context import Evidence
 from repacket_packets.issue import Issue
-from repacket_packets.rules.memory import without_our_evidence
+from repacket_packets.record import without_our_evidence
 from repacket_packets.stall_text import is_stall, read_stall, session_ids
 from repacket_packets.task import Task
 from repacket_packets.text.provenance import Text

@@ -75,6 +75,9 @@ def _question(task: int, plan: Plan) -> str:
         [
             f"**Task {task} needs a decision; repacket left it as it is.**\n",
             *_what_was_wrong(plan),
+            f"- **Why it asks:** {quote(plan.question.reason or plan.reason, limit=_LINE)}",
+            *([f"  > {quote(plan.question.quote, limit=_LINE)}"] if plan.question.quote else ()),
+            *_read_by(plan),
             f"- **Question:** {quote(plan.question.text, limit=2 * _LINE)}",
             f"- **To answer:** {quote(plan.question.command, 'code')}",
         ]
@@ -87,6 +90,7 @@ def _change(record: Record) -> str:
         repaired = record.plan.repaired
         done = _differences(record.before.packet(), repaired) if repaired else []
         lines.append(f"- **Done:** {'; '.join(done) or quote(record.plan.reason, limit=_LINE)}")
+        lines += _read_by(record.plan)
         if record.answer:
             lines.append(f"- **Why:** it was answered with `--as {record.answer}`")
         lines.append(f"- **To undo:** `repacket undo {record.before.id}`")
@@ -108,6 +112,12 @@ def _what_was_wrong(plan: Plan) -> list[str]:
     defects = [defect for defect in plan.defects if defect.kind not in _SHOWN_ELSEWHERE]
     defects = defects or list(plan.defects)
     return [f"- **Found:** {quote(d.detail, limit=_LINE)}" for d in defects[:_MOST_DEFECTS]]
+
+
+def _read_by(plan: Plan) -> list[str]:
+    # A reader that another has checked is named with it, and not once more alone.
+    names = [one for one in plan.readers if sum(one in other for other in plan.readers) == 1]
+    return [f"- **Decided by:** {quote('; '.join(names), limit=_LINE)}"] if names else []
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

@@ -40,7 +40,7 @@ def overview(records: Iterable[Record], backlog: Backlog) -> Overview:
         actions=dict(actions.most_common()),
         successors=dict(successors.most_common()),
         questions=[
-            {"task": task, **plan.question.model_dump()}
+            {"task": task, **plan.question.model_dump(), "reason": plan.reason}
             for task, plan in backlog.questions.items()
             if plan.question
         ],
@@ -61,7 +61,7 @@ def overview_lines(summed: Overview) -> Iterator[str]:
         "Actions": _counts(summed.actions),
         "Repaired tasks, as they are now": _counts(summed.successors),
         "Open questions": [
-            f"  task {asked['task']}: {asked['text']}\n    {asked['command']}"
+            f"  task {asked['task']}: {asked['reason']}\n    {asked['text']}\n    {asked['command']}"
             for asked in summed.questions
         ],
         "Issues not yet updated": [

@@ -10,18 +10,22 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from repacket.connect import open_tracker, with_allowed_repos
+from repacket.connect import open_endpoint, open_tracker, with_allowed_repos
 from repacket.errors import BadInput, RepacketError
 from repacket.evidence.code.git import Repository
 from repacket.evidence.sessions.examine import examine
-from repacket.scope_model.pretrained import REPOSITORY, TENSORS, TOKENIZER, Pretrained
 from repacket.settings import SETTINGS_FILE, Environment, Settings, load_environment, load_settings
 from repacket.setup import queue_checks
 from repacket.setup.findings import Finding, skipped
 from repacket.tracker.base import RepoAccess
 from repacket_packets.labels import managed_labels
 from repacket_packets.policy import Policy
+from repacket_packets.reader.base import STANCE
+from repacket_packets.reader.offline import offline_reader
+from repacket_packets.text.provenance import Text
 
+_OBJECTION = "This works as designed, and we will not change it."
+_CONFIRMATION = "I reproduced this on main. It is a bug, please fix it."
 _FEW_POINTS = 100  # of GitHub's hourly allowance
 _TOKEN_REMEDY = (
     "Set GITHUB_TOKEN to one that may write issues, and read pull requests and contents."
@@ -35,7 +39,7 @@ def examine_setup(flags: Mapping[str, Any]) -> Iterator[Finding]:
         remedy = f"Correct the flag, the variable or {SETTINGS_FILE}."
         yield Finding("settings", "error", str(error), remedy)
         rest = (*queue_checks.CHECKS, "repositories", "token", "labels", "checkout", "stores")
-        yield from skipped("This needs the settings.", *rest, "model")
+        yield from skipped("This needs the settings.", *rest, "model", "reader")
         return
     yield Finding("settings", "ok", "They are valid.")
     # Somebody is waiting for the answer.
@@ -57,7 +61,8 @@ def examine_setup(flags: Mapping[str, Any]) -> Iterator[Finding]:
     yield from (_check_store(store, settings) for store in settings.stores)
     if not settings.stores:
         yield from skipped("None is set, so a stall's reporter is asked for its record.", "stores")
-    yield _check_model(settings)
+    yield _check_model()
+    yield _check_endpoint(settings, environment)
 
 
 def _check_tracker(
@@ -163,20 +168,30 @@ def _check_store(store: str, settings: Settings) -> Finding:
     return Finding("stores", "ok", f"{name} can be read.")
 
 
-def _check_model(settings: Settings) -> Finding:
-    pretrained = Pretrained.locate(settings.home, settings.scope_model_dir)
-    if pretrained.missing() and pretrained.expected():
-        return Finding("model", "ok", f"{REPOSITORY} (500 MB) is downloaded when first needed.")
+def _check_model() -> Finding:
     try:
-        return Finding("model", "ok", f"The scope model's encoder is in {pretrained.obtain()}.")
-    except (RepacketError, OSError) as error:
-        return Finding(
-            "model",
-            "warning",
-            f"Without its encoder, the scope model leaves more criteria unclear: {error}.",
-            f"Set REPACKET_SCOPE_MODEL_DIR to a folder with {TENSORS} and {TOKENIZER} of "
-            f"{REPOSITORY}, or let repacket download them.",
-        )
+        [reading] = offline_reader().read(STANCE, [Text(_OBJECTION)])
+    except Exception as error:  # ONNX Runtime's errors share no other base
+        detail = f"The offline reader cannot be loaded: {error}"
+        return Finding("model", "error", detail, "Install repacket again.")
+    return Finding("model", "ok", f"The offline reader reads an objection as {reading.guess}.")
+
+
+def _check_endpoint(settings: Settings, environment: Environment) -> Finding:
+    remedy = "Correct REPACKET_READER_URL, REPACKET_READER_MODEL or REPACKET_READER_KEY."
+    try:
+        if not (endpoint := open_endpoint(settings, environment)):
+            why = "None is set. With REPACKET_READER_URL, a large model checks each promotion."
+            return Finding("reader", "skipped", why)
+        replies = [
+            endpoint.ask(STANCE, words, afresh=True) for words in (_OBJECTION, _CONFIRMATION)
+        ]
+    except RepacketError as error:
+        return Finding("reader", "error", f"The endpoint reader failed: {error}", remedy)
+    if [reply.answer for reply in replies] != ["against", "confirms"]:
+        detail = f"{endpoint.model} cannot tell a plain objection from a plain confirmation."
+        return Finding("reader", "error", detail, "Set REPACKET_READER_MODEL to a larger model.")
+    return Finding("reader", "ok", f"{endpoint.model} answers rightly, and quotes its text.")
 
 
 def _same(one: str, other: str, policy: Policy) -> bool:

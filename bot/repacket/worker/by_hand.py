@@ -9,23 +9,23 @@ from repacket.queue.base import Glance
 from repacket.results import NO_VERDICT, Event, Notice, Result
 from repacket.tracker.base import Unknown
 from repacket.worker.claim import Selection
-from repacket.worker.decide import decide, first_packet
+from repacket.worker.decide import decide
 from repacket.worker.fetch import kept_evidence, merged, whole_thread
 from repacket.worker.issues import Fetched, Issues
 from repacket.worker.read import read_facts
 from repacket.worker.run import Worker
 from repacket_packets.context import Context, Evidence, Peer
-from repacket_packets.gates import may_write
+from repacket_packets.from_issue import packet_from_issue
 from repacket_packets.issue import Issue, IssueRef
-from repacket_packets.labels import label_change
-from repacket_packets.plan import Answer, Plan
+from repacket_packets.labels import label_change, may_write
+from repacket_packets.plan import Plan, Retype
 
 
 def review_issue(
     worker: Worker,
     ref: IssueRef,
     *,
-    answer: Answer | None = None,
+    answer: Retype | None = None,
     only_task: int | None = None,
     enqueue: bool = False,
 ) -> Iterator[Event]:
@@ -74,7 +74,7 @@ def _look_up(worker: Worker, ref: IssueRef) -> tuple[Issue, list[Glance], Fetche
 
 
 def _chosen(
-    tasks: Sequence[Glance], only_task: int | None, answer: Answer | None, issue: IssueRef
+    tasks: Sequence[Glance], only_task: int | None, answer: Retype | None, issue: IssueRef
 ) -> list[int]:
     """The tasks to review. An answer lifts stop rules, so it reaches only the task it is for."""
     ids = [task.id for task in tasks]
@@ -104,7 +104,7 @@ def _explain(worker: Worker, issue: Issue, tasks: Sequence[Glance]) -> Iterator[
 def _attach(
     worker: Worker,
     issue: Issue,
-    answer: Answer | None,
+    answer: Retype | None,
     has_tasks: bool,
     *,
     enqueue: bool,
@@ -134,7 +134,7 @@ def _attach(
 
 
 def _first_packet(
-    worker: Worker, issue: Issue, evidence: Sequence[Evidence], answer: Answer | None
+    worker: Worker, issue: Issue, evidence: Sequence[Evidence], answer: Retype | None
 ) -> Plan:
     policy = worker.settings.policy
     if issue.is_pull:
@@ -142,7 +142,15 @@ def _first_packet(
     if closing := [pull for pull in issue.standing_pulls if pull.state != "closed"]:
         raise BadInput(f"Nothing was enqueued: {closing[0].ref} closes {issue.ref} already.")
     queue = next(iter(worker.settings.queues), None)
-    packet = first_packet(issue, evidence, answer, queue, policy, worker.reader)
+    packet = packet_from_issue(
+        issue,
+        policy,
+        worker.reader,
+        now=datetime.now(UTC),
+        evidence=evidence,
+        queue=queue,
+        answer=answer,
+    )
     return Plan(
         action="requeue",
         reason=f"The issue had no live task, so it gets one of kind {packet['payload']['kind']}.",

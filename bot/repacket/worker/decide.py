@@ -1,19 +1,18 @@
 """Decide: give each task its one plan, from the facts that were read."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from repacket.queue.base import MAX_ROW_BYTES, Oversize
 from repacket.results import Fate, Result
 from repacket.worker.fetch import Case
-from repacket.worker.read import Facts, Reader, reports_stall
-from repacket_packets.context import Evidence
-from repacket_packets.decide import decide as decide_by_rules
-from repacket_packets.from_issue import packet_from_issue
-from repacket_packets.issue import Issue
-from repacket_packets.plan import Answer, Defect, Plan, Question
+from repacket.worker.read import reports_stall
+from repacket_packets.decide import decide
+from repacket_packets.facts import Facts
+from repacket_packets.plan import Defect, Plan, Question
 from repacket_packets.policy import Policy
+from repacket_packets.reader.base import Reader
+
+__all__ = ["Verdict", "decide", "screen", "too_large_to_read"]
 
 
 class Verdict(NamedTuple):
@@ -24,31 +23,12 @@ class Verdict(NamedTuple):
         return self.case.result(fate, why, self.plan)
 
 
-def screen(facts: Facts, policy: Policy) -> Plan | None:
+def screen(facts: Facts, policy: Policy, reader: Reader) -> Plan | None:
     """The plan of a task that needs no closer look, or else None."""
     plan = decide(facts, policy)
     if plan.action not in ("keep", "relabel"):
         return None
-    return plan if plan.silent or not reports_stall(facts.context.issue, facts.reader) else None
-
-
-def decide(facts: Facts, policy: Policy) -> Plan:
-    return decide_by_rules(facts.task, facts.context, policy, facts.reader)
-
-
-def first_packet(
-    issue: Issue,
-    evidence: Sequence[Evidence],
-    answer: Answer | None,
-    queue: str | None,
-    policy: Policy,
-    reader: Reader,
-) -> dict[str, Any]:
-    """The packet for an issue that has no task."""
-    now = datetime.now(UTC)
-    return packet_from_issue(
-        issue, policy, now=now, evidence=evidence, queue=queue, model=reader, answer=answer
-    )
+    return plan if plan.silent or not reports_stall(facts.context.issue, reader) else None
 
 
 def too_large_to_read(task: Oversize) -> Plan:

@@ -15,9 +15,8 @@ from repacket.tracker.authorship import is_repackets, with_checksum
 from repacket.tracker.base import OutOfWrites, Tracker, Unknown
 from repacket.worker.deadline import Budget
 from repacket.worker.issues import Issues, queue_state
-from repacket_packets.gates import may_write
 from repacket_packets.issue import Comment, Issue, IssueRef
-from repacket_packets.labels import label_change
+from repacket_packets.labels import label_change, may_write
 from repacket_packets.policy import Policy
 
 T = TypeVar("T")

@@ -1,37 +1,26 @@
 """Read: turn the text of a task and its issue into the facts that the rules see."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from repacket.scope_model import OfflineModel
-from repacket_packets import stall_text
-from repacket_packets.context import Context
-from repacket_packets.decide import RULES_VERSION
+from repacket.endpoint.reader import EndpointReader
+from repacket.results import Notice
 from repacket_packets.issue import Issue
-from repacket_packets.policy import Policy
-from repacket_packets.task import Task
+from repacket_packets.reader.base import Reader
+from repacket_packets.reading import read_ahead, read_facts
+from repacket_packets.stall_text import is_stall
 
-Reader = OfflineModel
-
-
-class Facts(NamedTuple):
-    task: Task
-    context: Context
-    reader: Reader
-
-
-def version(reader: Reader) -> str:
-    """A name for the rules and the reader, which changes whenever a verdict may."""
-    return f"{RULES_VERSION} {stall_text.VERSION} {reader.name}"
-
-
-def read_ahead(tasks: Sequence[Task], reader: Reader) -> None:
-    """Let the reader take a page of tasks in one batch. This one reads each as it is asked."""
-
-
-def read_facts(task: Task, context: Context, policy: Policy, reader: Reader) -> Facts:
-    return Facts(task, context, reader)
+__all__ = ["begin_run", "notices", "read_ahead", "read_facts", "reports_stall"]
 
 
 def reports_stall(issue: Issue | None, reader: Reader) -> bool:
-    return issue is not None and stall_text.is_stall(issue.title, issue.body)
+    return issue is not None and is_stall(issue.title, issue.body, reader, trusted=issue.trusted)
+
+
+def begin_run(reader: Reader) -> None:
+    """An endpoint's cap on requests is for each run."""
+    if isinstance(reader, EndpointReader):
+        reader.begin_run()
+
+
+def notices(reader: Reader) -> Sequence[Notice]:
+    return reader.notices() if isinstance(reader, EndpointReader) else ()

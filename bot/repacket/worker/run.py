@@ -23,9 +23,11 @@ from repacket.worker.fetch import Case
 from repacket.worker.issues import Fetched, Issues, digest
 from repacket.worker.updates import Updates
 from repacket_packets.context import Evidence
-from repacket_packets.gates import may_write
+from repacket_packets.decide import rules_version
 from repacket_packets.issue import IssueRef
 from repacket_packets.keys import pull_numbers
+from repacket_packets.labels import may_write
+from repacket_packets.reader.base import Reader
 from repacket_packets.values import at
 
 log = logging.getLogger(__name__)
@@ -48,7 +50,7 @@ class Worker:
         tracker: Tracker,
         gatherer: Gatherer,
         settings: Settings,
-        reader: read.Reader,
+        reader: Reader,
         *,
         dry_run: bool = False,
     ) -> None:
@@ -78,6 +80,7 @@ class Worker:
         if selection.ids is None:
             self._brake = Brake(self.settings.brake, self.settings.max_repairs)
             self.gatherer.refresh()
+            read.begin_run(self.reader)
         if not self.dry_run:
             self.queue.tidy()
         passes = [_Pass(self, self._brake, selection, known)]
@@ -92,6 +95,7 @@ class Worker:
         if obstacle := passes[0].obstacle_to_all_work():
             yield Notice(f"Work was due, and none was done: {obstacle}.", failure=True)
         yield from self.gatherer.notices()
+        yield from read.notices(self.reader)
         yield from self._brake.notices()
 
     def deliver(
@@ -115,7 +119,7 @@ class _Pass:
         self._known = known
         self._queue, self._policy = worker.queue, worker.settings.policy
         policy = self._policy.model_dump_json(exclude={"allowed_repos"})
-        self._rules = digest(read.version(worker.reader), policy)
+        self._rules = digest(rules_version(worker.reader), policy)
         self._leases = Leases(worker.queue, worker.settings.lease, dry_run=worker.dry_run)
         self._task_seconds = min(worker.settings.task_deadline, _TASK_SHARE * worker.budget.seconds)
         self._deadline = deadline(self._task_seconds)
@@ -189,7 +193,7 @@ class _Pass:
 
     def _screen(self, cases: Sequence[Case]) -> list[Case]:
         reader, policy = self._worker.reader, self._policy
-        read.read_ahead([case.task for case in cases], reader)
+        read.read_ahead([case.task for case in cases], policy, reader)
         verdicts: list[Verdict] = []
         suspects: list[Case] = []
         for case in cases:
@@ -205,8 +209,10 @@ class _Pass:
             else:
                 try:
                     with self._deadline:
-                        facts = read.read_facts(case.task, case.context, policy, reader)
-                        plan = decide.screen(facts, policy)
+                        facts = read.read_facts(
+                            case.task, case.context, policy, reader, closely=False
+                        )
+                        plan = decide.screen(facts, policy, reader)
                 except (Exception, OutOfTime) as error:
                     self.results.append(self._failure(case, error))
                     continue

@@ -1,1 +1,42 @@
-"""The rules that find defects and mend them. Nothing here is public."""
+"""The rules, in the order in which they run. A new defect is one function and one line here."""
+
+from functools import partial
+
+from repacket_packets.rules import blocks, chain, duplicates, identity, meaning, remarks, shape
+from repacket_packets.rules.finding import Rule
+
+# For every packet.
+PACKET_RULES: tuple[Rule, ...] = (
+    shape.misplaced_fields,
+    shape.unknown_kind,
+    shape.bad_priority,
+    shape.missing_fields,
+    shape.missing_stamp,
+    shape.oversize,
+    shape.missing_target_repo,
+    identity.two_identities,
+    shape.bad_key,
+    identity.transferred_issue,
+    blocks.nothing_to_do,
+    meaning.wrong_criteria,
+    meaning.kind_mismatch,
+    meaning.scope_conflict,
+    blocks.too_large,
+    blocks.moved_files,
+    shape.remaining_faults,
+    remarks.stale_evidence,
+    remarks.priority_inverted,
+)
+# For a blocked task in which those find nothing to mend or to ask.
+BLOCK_RULES: tuple[Rule, ...] = (blocks.unexplained_block,)
+# For a packet that is to be filed again.
+SUCCESSOR_RULES: tuple[Rule, ...] = (
+    identity.unread_issue,
+    identity.renamed_repo,
+    partial(shape.bad_priority, stored=False),
+    duplicates.covered_work,
+    duplicates.taken_key,
+    duplicates.finished_work,
+    duplicates.dependants,
+    chain.ping_pong,
+)

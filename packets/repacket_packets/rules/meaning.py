@@ -1,13 +1,21 @@
 """Defects of meaning: the packet is valid, and asks for other work than its kind allows."""
 
-from repacket_packets.plan import Answer
-from repacket_packets.rules.exclusions import ask_if_excluded, lift_exclusions
-from repacket_packets.rules.memory import record
-from repacket_packets.rules.promotion import ask_before_promotion
-from repacket_packets.rules.retype import change_criteria, retype, retype_with
-from repacket_packets.rules.review import IS_IT_A_FIX, Review
-from repacket_packets.scope import ScopeVerdict, forbids_code_change, judge_scope
-from repacket_packets.values import at, quoted, texts
+from collections.abc import Iterator
+from typing import Any
+
+from repacket_packets.draft import Draft, Patch
+from repacket_packets.facts import Criteria, Facts
+from repacket_packets.plan import DefectKind, Retype, Scope
+from repacket_packets.policy import Policy
+from repacket_packets.record import record
+from repacket_packets.rules.finding import FIX_OR_NOT, Ask, Finding, setting
+from repacket_packets.rules.identity import rekeyed
+from repacket_packets.rules.promotion import IS_IT_A_FIX, obstacles
+from repacket_packets.rules.shape import CHECKED_BY_CRITERIA
+from repacket_packets.text.references import retitled
+from repacket_packets.values import quoted
+
+STANDARD_EXCLUSION = "Work beyond the acceptance criteria"
 
 _DEMANDS = {
     "implementation": "demand a change",
@@ -16,157 +24,196 @@ _DEMANDS = {
 }
 
 
-def judge(review: Review) -> ScopeVerdict:
-    payload = review.payload
-    # For other kinds the scope matters only against a ban, or as `check`'s answer.
-    needed = (
-        review.retypable
-        or review.context.peers is None
-        or any(map(forbids_code_change, texts(at(payload, "scope", "exclude"))))
+def wrong_criteria(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """The issue's criteria replace a triage's, a placeholder, or a decision that has been made."""
+    if not (kind := _criteria_defect(packet, facts, policy)):
+        return
+    own, offered = facts.criteria, facts.offered
+    detail = (
+        f"This fix kept the criteria of the triage before it{_cite(own)}"
+        if kind == DefectKind.INHERITED_CRITERIA
+        else f"The packet's criteria are not those of the work that is left{_cite(own)}"
     )
-    return judge_scope(
-        texts(payload.get("acceptance")),
-        tests=texts(payload.get("tests")),
-        include=texts(at(payload, "scope", "include")),
-        model=review.model if needed else None,
-    )
-
-
-def check_meaning(review: Review, verdict: ScopeVerdict) -> None:
-    if review.answer:
-        _obey(review, verdict, review.answer)
-    elif _settled(review):
-        return
-    elif _inherited(review, verdict):
-        if _take_issue_criteria(review, verdict):
-            ask_if_excluded(review, judge(review))
-            ask_before_promotion(review, needs_confirmation=False)  # its triage is done
-    elif verdict.scope == "unclear":
-        return
-    elif review.kind == review.policy.triage_kind:
-        _check_triage(review, verdict)
-    elif review.kind == review.policy.fix_kind:
-        _check_fix(review, verdict)
-    elif verdict.scope == "implementation":
-        ask_if_excluded(review, verdict)
-
-
-def _settled(review: Review) -> bool:
-    """The packet records that a person gave it this kind."""
-    return record(review.payload).get("answer") == review.usual_answer
-
-
-def _check_triage(review: Review, verdict: ScopeVerdict) -> None:
-    if verdict.scope == "triage":
-        return
-    _note_mismatch(review, verdict)
-    if ask_if_excluded(review, verdict):
-        return
-    if verdict.scope == "mixed":
-        review.ask("The criteria mix triage with implementation.", IS_IT_A_FIX, "implementation")
-    elif not _has_backing(review, verdict):
-        reason = "The criteria read as a change, but none demands one outright."
-        review.ask(reason, IS_IT_A_FIX, "implementation")
-    else:
-        ask_before_promotion(review, needs_confirmation=True)
-        retype(review, "implementation")
-
-
-def _check_fix(review: Review, verdict: ScopeVerdict) -> None:
-    if verdict.scope != "triage":
-        ask_if_excluded(review, verdict)
-        return
-    _note_mismatch(review, verdict)
-    if change_criteria(review):
-        reason = "The packet asks only for a verdict, but the issue's criteria ask for a change."
-        review.ask(reason, IS_IT_A_FIX, "implementation")
-    elif not _has_backing(review, verdict):
-        question = "Is a verdict all that is wanted? For a change, answer with --as implementation."
-        review.ask("The criteria read as triage, but none says so outright.", question, "triage")
-    else:
-        retype(review, "triage")
-
-
-def _has_backing(review: Review, verdict: ScopeVerdict) -> bool:
-    """A model's word alone changes no task."""
-    return verdict.explicit or _worker_objects(review)
-
-
-def _worker_objects(review: Review) -> bool:
-    return review.task.packet_blocked and review.task.reason_class == "packet_defect"
-
-
-def _follows_triage(review: Review) -> bool:
-    return review.kind == review.policy.fix_kind and bool(review.payload.get("triage_follow_on"))
-
-
-def _inherited(review: Review, verdict: ScopeVerdict) -> bool:
-    """A follow-on has its triage's criteria by construction, so a worker's block is sign enough."""
-    if not _follows_triage(review) or verdict.scope == "implementation":
-        return False
-    return verdict.scope == "triage" or (
-        _worker_objects(review)
-        and change_criteria(review) not in ([], review.payload.get("acceptance"))
-    )
-
-
-def _note_mismatch(review: Review, verdict: ScopeVerdict) -> None:
-    detail = f"Typed {review.kind}, but the criteria {_DEMANDS[verdict.scope]}{_cite(verdict)}"
-    review.note("kind_mismatch", detail)
-
-
-def _cite(verdict: ScopeVerdict) -> str:
-    """The first and the last of the criteria that decide."""
-    quotes = dict.fromkeys(verdict.quotes[:1] + verdict.quotes[-1:])
-    return f": {' and '.join(map(quoted, quotes))}." if quotes else "."
-
-
-def _take_issue_criteria(review: Review, verdict: ScopeVerdict) -> bool:
-    """Never back to triage: finishing that would file this same packet again."""
-    if _inherited(review, verdict):
-        detail = f"This fix kept the criteria of the triage before it{_cite(verdict)}"
-        review.note("inherited_criteria", detail)
-    if review.answer == "triage":
+    if facts.retype == "triage":
         reason = "Its triage is done, and a second one would file this same packet again."
-    elif criteria := change_criteria(review):
-        retype_with(review, criteria)
-        return True
+    elif offered.scope == "implementation":
+        yield _with_offered_criteria(kind, detail, packet, facts, policy)
+        if not facts.retype:
+            is_triage = packet.kind == policy.triage_kind
+            yield from obstacles(kind, facts, policy, unconfirmed_bars=is_triage)
+        return
     else:
-        reason = "Its triage is done, and no criteria that ask for a change are known."
-    review.ask(
-        reason,
+        reason = "No criteria that ask for a change are known."
+    question = (
         "What must the fix achieve? Someone with write access can say so on the issue, in a list"
-        " under the heading Acceptance criteria.",
+        " under the heading Acceptance criteria."
     )
-    return False
+    ask = Ask(reason, question, setting("payload.acceptance"), "; ".join(own.items))
+    yield Finding(kind, detail, ask=ask, readers=_readers(own))
 
 
-def _obey(review: Review, verdict: ScopeVerdict, answer: Answer) -> None:
-    """A person has said what the task is. Kinds other than triage and fix stay what they are."""
-    if _inherited(review, verdict) or (_follows_triage(review) and answer == "triage"):
-        _take_issue_criteria(review, verdict)
-    elif review.retypable:
-        _retype_as_answered(review, verdict, answer)
-    if answer == "implementation" and (review.retypable or verdict.scope == answer):
-        lift_exclusions(review, verdict)
+def _criteria_defect(packet: Draft, facts: Facts, policy: Policy) -> DefectKind | None:
+    own, offered = facts.criteria, facts.offered
+    if not policy.retypes(packet.kind) or _is_settled(packet, facts, policy):
+        return None
+    if "payload.acceptance" in facts.edited or "payload" in facts.edited:
+        return None
+    has_better = offered.scope == "implementation" and offered.items != own.items
+    is_asked_for = facts.blocker.answer == "criteria"
+    falls_short = own.scope != "implementation"
+    if packet.kind == policy.fix_kind and packet.payload.get("triage_follow_on"):
+        # It has its triage's criteria by construction, so a worker's block is sign enough.
+        is_blocked_for_it = has_better and (is_asked_for or (facts.worker_objects and falls_short))
+        is_inherited = own.scope == "triage" or facts.retype == "triage" or is_blocked_for_it
+        return DefectKind.INHERITED_CRITERIA if is_inherited else None
+    if facts.retype:
+        return None
+    is_placeholder = own.reading.answer == "unclear"
+    if packet.kind == policy.fix_kind:
+        is_stale = (is_asked_for and falls_short) or (is_placeholder and facts.worker_objects)
+    else:
+        asks_for_fix = is_asked_for or facts.blocker.answer == "kind"
+        is_stale = asks_for_fix and (
+            is_placeholder or (own.scope == "triage" and _is_decided(facts))
+        )
+    return DefectKind.STALE_CRITERIA if is_stale and has_better else None
 
 
-def _retype_as_answered(review: Review, verdict: ScopeVerdict, answer: Answer) -> None:
-    same_kind = review.usual_answer == answer
+def _is_decided(facts: Facts) -> bool:
+    """Whether the thread bears out a worker who says that the triage has its answer."""
+    comments = facts.thread.comments if facts.thread else ()
+    return any(remark.stance.answer in ("confirms", "lifts") for remark in comments)
+
+
+def kind_mismatch(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    if not policy.retypes(packet.kind) or _criteria_defect(facts.packet, facts, policy):
+        return
+    if facts.retype:
+        yield from _as_answered(packet, facts, policy, facts.retype)
+        return
+    scope, typed = _scope(facts), policy.scope_of(packet.kind)
+    is_fine = scope in ("unclear", typed) or (scope, typed) == ("mixed", "implementation")
+    if is_fine or _is_settled(packet, facts, policy):
+        return
+    kind, own = DefectKind.KIND_MISMATCH, facts.criteria
+    yield Finding(kind, _mismatch(packet, scope, own), readers=_readers(own))
+    quote = "; ".join(own.deciding)
+    if scope == "mixed":
+        reason = "The criteria mix triage with implementation."
+        yield Finding(kind, ask=Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, quote))
+    elif scope == "triage" and facts.offered.scope == "implementation":
+        reason = "The packet asks only for a verdict, but the issue's criteria ask for a change."
+        yield Finding(
+            kind, ask=Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, "; ".join(facts.offered.items))
+        )
+    elif scope in ("implementation", "triage") and (own.near_certain or facts.worker_objects):
+        yield Finding(kind, patch=_retyped(packet, scope, policy))
+        if scope == "implementation":
+            yield from obstacles(kind, facts, policy, unconfirmed_bars=True)
+
+
+def _scope(facts: Facts) -> Scope:
+    """A reader's leaning counts if a worker, who had the task in hand, says the same."""
+    reading = facts.criteria.reading
+    return (reading.guess if facts.blocker.answer == "kind" else reading.answer) or "unclear"
+
+
+def _is_settled(packet: Draft, facts: Facts, policy: Policy) -> bool:
+    """A person has said that the packet is to keep its kind, now or when it was filed."""
+    if facts.retype:
+        return False
+    was_answered = record(packet.payload).get("answer") == policy.scope_of(packet.kind)
+    return was_answered or facts.answer == "unblock"
+
+
+def _as_answered(packet: Draft, facts: Facts, policy: Policy, answer: Retype) -> Iterator[Finding]:
+    own, kind = facts.criteria, DefectKind.KIND_MISMATCH
+    same_kind = policy.scope_of(packet.kind) == answer
     # Criteria that pull the other way would have the next worker block the task, unless the
     # answer reaches it in a new packet.
     against = ("implementation", "mixed") if answer == "triage" else ("triage",)
-    if same_kind and (verdict.scope not in against or _settled(review)):
+    if same_kind and (own.scope not in against or record(packet.payload).get("answer") == answer):
         return
-    if same_kind or verdict.scope == answer:
-        _note_mismatch(review, verdict)
+    detail = f"Typed {packet.kind}, but the answer given is {answer}."
+    if same_kind or own.scope == answer:
+        detail = _mismatch(packet, own.scope, own)
+    if (answer, own.scope, facts.offered.scope) == ("implementation", "triage", "implementation"):
+        yield _with_offered_criteria(kind, detail, packet, facts, policy)
     else:
-        review.note("kind_mismatch", f"Typed {review.kind}, but the answer given is {answer}.")
-    if (
-        answer == "implementation"
-        and verdict.scope == "triage"
-        and (new := change_criteria(review))
-    ):
-        retype_with(review, new)
-    else:
-        retype(review, answer)
+        yield Finding(kind, detail, _retyped(packet, answer, policy))
+
+
+def scope_conflict(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """`scope.exclude` forbids what the packet demands."""
+    is_replaced = tuple(packet.texts("payload.acceptance")) != facts.criteria.items
+    criteria, kind = facts.offered if is_replaced else facts.criteria, DefectKind.SCOPE_CONFLICT
+    is_ruled_a_fix = facts.retype == "implementation" and policy.retypes(packet.kind)
+    demands_change = is_ruled_a_fix or criteria.scope == "implementation"
+    demands_change |= policy.retypes(packet.kind) and _scope(facts) in ("implementation", "mixed")
+    if not (criteria.conflicts and demands_change) or facts.retype == "triage":
+        return
+    if _is_settled(facts.packet, facts, policy):
+        return
+    first = criteria.conflicts[0]
+    forbidden, demanded = quoted(first.exclusion), quoted(first.demand)
+    detail = f"scope.exclude has {forbidden}, but the packet demands {demanded}."
+    from_triage = facts.blocker.answer == "exclusion" or packet.payload.get("triage_follow_on")
+    is_left_over = from_triage and all(conflict.blanket for conflict in criteria.conflicts)
+    if not (facts.retype or (is_left_over and criteria.scope == "implementation")):
+        question = "Should the exclusion be dropped, and the change made?"
+        ask = Ask("The packet forbids what it demands.", question, FIX_OR_NOT, first.exclusion)
+        yield Finding(kind, detail, ask=ask)
+        return
+    dropped = [conflict.exclusion for conflict in criteria.conflicts]
+    kept = [text for text in packet.texts("payload.scope.exclude") if text not in dropped]
+    if facts.retype:
+        detail = f"The answer given overrules {', '.join(map(quoted, dropped))} in scope.exclude."
+    patch = {"payload.scope.exclude": kept or [STANDARD_EXCLUSION]}
+    yield Finding(kind, detail, patch, superseded={"scope.exclude": dropped})
+    if not facts.retype:
+        yield from obstacles(kind, facts, policy, unconfirmed_bars=False)
+
+
+def _retyped(packet: Draft, scope: Retype, policy: Policy) -> Patch:
+    """A change of kind, with all that follows from it: key, timebox and title."""
+    patch: dict[str, Any] = {"payload.kind": policy.kind_for(scope)}
+    patch |= rekeyed(packet.patched(patch), policy)
+    looking, fixing = (policy.kinds[kind].timebox for kind in (policy.triage_kind, policy.fix_kind))
+    if type(minutes := packet.get("payload.timebox_minutes")) is int:
+        if scope == "implementation":
+            patch["payload.timebox_minutes"] = max(minutes, fixing)
+        elif minutes == fixing:
+            patch["payload.timebox_minutes"] = looking
+    if isinstance(title := packet.get("title"), str) and title.strip():
+        patch["title"] = retitled(title, scope, packet.issue_ref)
+    return patch
+
+
+def _with_offered_criteria(
+    kind: DefectKind, detail: str, packet: Draft, facts: Facts, policy: Policy
+) -> Finding:
+    """The old tests were those of the old criteria, so they go too. Both stay on record."""
+    new = {"acceptance": list(facts.offered.items), "tests": [CHECKED_BY_CRITERIA]}
+    patch = {f"payload.{name}": value for name, value in new.items()}
+    return Finding(
+        kind,
+        detail,
+        {**_retyped(packet, "implementation", policy), **patch},
+        superseded={name: packet.payload.get(name) for name in new},
+        readers=_readers(facts.offered),
+    )
+
+
+def _mismatch(packet: Draft, scope: Scope, criteria: Criteria) -> str:
+    return f"Typed {packet.kind}, but the criteria {_DEMANDS[scope]}{_cite(criteria)}"
+
+
+def _cite(criteria: Criteria) -> str:
+    """The first and the last of the criteria that decide."""
+    deciding = criteria.deciding or criteria.items
+    quotes = dict.fromkeys(deciding[:1] + deciding[-1:])
+    return f": {' and '.join(map(quoted, quotes))}." if quotes else "."
+
+
+def _readers(criteria: Criteria) -> tuple[str, ...]:
+    return (criteria.reading.reader,) if criteria.reading.reader else ()

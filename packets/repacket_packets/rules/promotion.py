@@ -1,81 +1,103 @@
-"""Turning triage into a fix gives an agent leave to change code. This is what forbids it."""
+"""May an agent change code? These are the obstacles, in the order in which they are told."""
 
-from datetime import UTC, datetime
+from collections.abc import Iterator
 
-from repacket_packets.rules.confirmation import (
-    Stance,
-    as_reported,
-    last_word,
-    missing_details,
-    packet_stance,
-    reply,
-)
-from repacket_packets.rules.memory import without_our_evidence
-from repacket_packets.rules.replies import unclear_reply
-from repacket_packets.rules.review import IS_IT_A_FIX, OR_TRIAGE, Review
-from repacket_packets.rules.stop_rules import stop_rule
-from repacket_packets.values import at, quoted, texts
+from repacket_packets.facts import Facts, Remark, Thread
+from repacket_packets.labels import find_label
+from repacket_packets.plan import DefectKind
+from repacket_packets.policy import Policy
+from repacket_packets.rules.finding import FIX_OR_NOT, Ask, Finding
 
-_WORK_FIELDS = ("issue.title", "acceptance", "tests", "scope.include", "risk.flags")
+IS_IT_A_FIX = "Should an agent change code for this?"
+
+_ALL_THE_SAME = "Should an agent change code all the same?"
+_FAILURES = {
+    "unavailable": "The endpoint that checks each promotion could not be asked.",
+    "invalid": "The endpoint that checks each promotion gave an answer that cannot be believed.",
+    "disputed": "The endpoint does not read the criteria as a demand for a change.",
+}
 
 
-def ask_before_promotion(review: Review, *, needs_confirmation: bool) -> None:
-    packet, payload, issue = review.packet, review.payload, review.context.issue
-    claim = [*texts(packet.get("title")), *texts(payload.get("problem"))]
-    findings = [*texts(packet.get("body")), *texts(without_our_evidence(payload))]
-    work = [*claim, *sorted(review.labels)]
-    work += [text for path in _WORK_FIELDS for text in texts(at(payload, *path.split(".")))]
-    if subject := stop_rule(work, [*findings, review.task.blocker], issue, review.policy):
-        review.ask(f"The work touches {subject}.", IS_IT_A_FIX, "implementation")
-    if at(payload, "risk", "level") == "high":
-        review.ask("The packet rates its risk as high.", IS_IT_A_FIX, "implementation")
+def obstacles(
+    defect: DefectKind, facts: Facts, policy: Policy, *, unconfirmed_bars: bool
+) -> Iterator[Finding]:
+    """What keeps the bot from mending `defect` in a way that lets an agent change code."""
+    thread = facts.thread or Thread(whole=False)
+    asks = [*_stops(thread, facts, policy)]
+    if thread.whole:
+        asks += _sides(thread, facts, policy, unconfirmed_bars=unconfirmed_bars)
+    if thread.failure:
+        waits = thread.failure == "unavailable"
+        # What the endpoint has not read may yet turn out harmless, or a confirmation.
+        asks = [ask for ask in asks if not (waits and ask.cause == DefectKind.UNCONFIRMED)]
+        reason, cause = _FAILURES[thread.failure], DefectKind.UNREAD_THREAD
+        asks.append(Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, cause=cause, waits=waits))
+    yield Finding(defect, readers=thread.readers)
+    yield from (Finding(defect, ask=ask) for ask in asks)
 
-    in_packet = packet_stance([*claim, *findings])
-    said = _stance(review, in_packet, needs_confirmation)
+
+def _stops(thread: Thread, facts: Facts, policy: Policy) -> Iterator[Ask]:
+    if label := find_label(facts.labels, policy.unconfirmed_labels):
+        reason = "A label of the issue says that it is not to be fixed yet."
+        yield Ask(reason, _ALL_THE_SAME, FIX_OR_NOT, label, DefectKind.OBJECTION)
+    if found := thread.sensitive:
+        reason = f"The work touches {found.name}."
+        yield Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, found.quote, DefectKind.SENSITIVE)
+    if facts.packet.get("payload.risk.level") == "high":
+        reason = "The packet rates its risk as high."
+        yield Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, "risk.level: high", DefectKind.SENSITIVE)
+    if not thread.whole:
+        reason = "The thread was not read to its start, so it may hold an objection."
+        yield Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, cause=DefectKind.UNREAD_THREAD)
+
+
+def _sides(thread: Thread, facts: Facts, policy: Policy, *, unconfirmed_bars: bool) -> list[Ask]:
+    """Goes from the newest word back. A confirmation settles doubts, and not an objection."""
+    confirmed = bool(find_label(facts.labels, policy.confirmed_labels))
+    settled = False  # a later word has confirmed the defect
+    agents_overruled = False  # a later word has confirmed it over an agent's verdict
+    earlier = [remark for remark in (thread.packet, thread.report) if remark]
+    for remark in (*reversed(thread.comments), *earlier):
+        side = remark.stance.answer
+        if side == "lifts" and not remark.by_agent and remark not in earlier:
+            return []
+        if side in ("confirms", "lifts"):
+            confirmed, settled = True, True
+            agents_overruled = agents_overruled or remark not in earlier
+        elif remark.by_agent and (agents_overruled or _predates_triage(remark, thread, facts)):
+            continue
+        elif ask := _objection(remark, thread, settled=settled):
+            return [ask]
+    if confirmed or thread.report or not unconfirmed_bars:
+        return []
+    reason = "Neither the packet nor anyone with write access confirms the defect."
+    return [Ask(reason, _how_to_confirm(thread), FIX_OR_NOT, cause=DefectKind.UNCONFIRMED)]
+
+
+def _predates_triage(remark: Remark, thread: Thread, facts: Facts) -> bool:
+    """A follow-on's packet was written before its triage, so its doubts are out of date."""
+    is_follow_on = bool(facts.packet.payload.get("triage_follow_on"))
+    return is_follow_on and remark is thread.packet and remark.stance.answer != "against"
+
+
+def _objection(remark: Remark, thread: Thread, *, settled: bool) -> Ask | None:
+    stance, who = remark.stance, remark.who[0].upper() + remark.who[1:]
+    if stance.failure and not stance.answer:
+        return None  # told as the endpoint's failure
+    if stance.guess == "against":
+        reason = f"{who} {'objects' if stance.answer else 'may object'} to a fix."
+        return Ask(reason, _ALL_THE_SAME, FIX_OR_NOT, stance.quote, DefectKind.OBJECTION)
+    if stance.guess == "doubts" and not settled:
+        reason, question = f"{who} leaves the defect in doubt.", _how_to_confirm(thread)
+        return Ask(reason, question, FIX_OR_NOT, stance.quote, DefectKind.UNCONFIRMED)
+    if stance.guess is None and not remark.seen and remark is not thread.packet:
+        reason = f"{who} may count against a fix, and no agent has weighed it."
+        return Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, stance.quote, DefectKind.OBJECTION)
+    return None
+
+
+def _how_to_confirm(thread: Thread) -> str:
     question = "Can someone with write access confirm it?"
-    if said is None and needs_confirmation:
-        reason = "Neither the packet nor anyone with write access confirms the defect."
-    elif said is None or said.standing == "confirmed":
-        vouches = not needs_confirmation or (in_packet and in_packet.standing == "confirmed")
-        _ask_if_replied(review, _checked_at(review) if vouches else None)
-        return
-    elif said.standing == "declined":
-        reason = f"Someone with write access objects to a fix: {said.shown_by}."
-        review.ask(reason, IS_IT_A_FIX, "implementation")
-        return
-    elif said.standing == "withdrawn":
-        reason = f"The claim was withdrawn: {said.shown_by}."
-        question = "Does the defect stand after all?"
-    else:
-        reason = f"The defect is not confirmed: {said.shown_by}."
-    if missing := missing_details([*claim, *findings], issue):
-        question += f" To reproduce it, the report still needs: {', '.join(missing)}."
-    review.ask(reason, f"{question} {OR_TRIAGE}", "implementation")
-
-
-def _ask_if_replied(review: Review, seen_until: datetime | None) -> None:
-    if words := unclear_reply(review.context.issue, seen_until):
-        reason = f"A later reply may count against a fix: {quoted(words)}."
-        review.ask(reason, IS_IT_A_FIX, "implementation")
-
-
-def _checked_at(review: Review) -> datetime | None:
-    """When the packet's feeder read the issue."""
-    try:
-        stamp = datetime.fromisoformat(at(review.payload, "issue", "state_checked_at"))
-    except (TypeError, ValueError):
-        return review.task.created_at
-    return stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)
-
-
-def _stance(review: Review, in_packet: Stance | None, needs_confirmation: bool) -> Stance | None:
-    """The last word: a label of doubt, else the newest comment, the packet, the issue's body."""
-    issue, labels, policy = review.context.issue, review.labels, review.policy
-    if replied := reply(issue, labels, policy):
-        return replied
-    # The worker that blocked the task may have found the claim false; it cannot confirm one.
-    if (found := last_word(review.task.blocker)) and found.standing == "withdrawn":
-        return found
-    said = in_packet or as_reported(issue, labels, policy)
-    # A follow-on's packet was written before its triage, so its doubts are out of date.
-    return said if needs_confirmation or (said and said.standing == "withdrawn") else None
+    if missing := ", ".join(thread.missing_details):
+        question += f" To reproduce it, the report still needs: {missing}."
+    return question

@@ -1,87 +1,51 @@
-"""Findings that change no packet: a priority, stale citations, a block that no rule explains."""
+"""Findings that change no packet: a priority that its label contradicts, and stale citations."""
 
-import re
+from collections.abc import Iterator
 
-from repacket_packets.rules.clauses import any_of, gap, lead_in, plain, unnegated
-from repacket_packets.rules.memory import without_our_evidence
-from repacket_packets.rules.review import Review
-from repacket_packets.values import quoted, texts
-
-_TOO_LARGE = any_of(
-    r"too (?:large|big|broad|much|wide|ambitious)|re-?scop\w*|effort/x?l|(?:an|is) epic|oversized",
-    r"feature.slices?",
-    r"needs? (?:slicing|splitting|decompos\w+)",
-    r"(?:split|sliced?|break|broken) (?:it|this|up|down|into)",
-    r"be (?:split|sliced|decomposed)|multi-?(?:day|week|pr)|(?:days|weeks|hours) of work",
-    rf"(?:exceeds?|beyond|overruns?) {gap(4)}(?:timebox|budget)",
-    rf"not {gap(2)}(?:fit|done|finish\w*|complet\w+) {gap(4)}(?:timebox|minutes|one \w+)",
-    r"more than (?:one|a|a single) (?:pr|pull request|task|small.fix|slice)|(?:bigger|larger) than",
-    r"(?:several|multiple|two|three|four|five|six|\d+) (?:separate |unrelated |independent )?"
-    r"(?:prs|pull requests|slices|features|requests|(?:hours|days|weeks)(?! ago| old))",
-    r"(?:nowhere near|more than|well over) \d+ minutes",
-    r"not a small.(?:fix|change)",
-    r"(?:whole|full|entire|large) (?:feature|subsystem|rewrite|redesign)",
-)
-_NOT_THE_WORK = any_of(r"file|fixture|payload|logs?|output|image|download|attachment|dump|timeout")
-_CITATION = re.compile(r"(?<![\w./-])[\w./-]{1,300}\.\w{1,10}:\d+")
+from repacket_packets.draft import Draft
+from repacket_packets.facts import Facts
+from repacket_packets.plan import DefectKind
+from repacket_packets.policy import Policy
+from repacket_packets.record import without_our_evidence
+from repacket_packets.rules.finding import Ask, Finding
+from repacket_packets.text.references import cited_lines
+from repacket_packets.values import texts
 
 
-def check_priority(review: Review) -> None:
-    priority, policy = review.packet.get("priority"), review.policy
-    bands = [label for label in policy.priority_labels if label in review.labels]
+def priority_inverted(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    priority = packet.get("priority")
+    bands = [label for label in policy.priority_labels if label in facts.labels]
     if bands and type(priority) is int and (band := policy.priority_label(priority)) not in bands:
-        review.note(
-            "priority_inverted",
+        yield Finding(
+            DefectKind.PRIORITY_INVERTED,
             f"Priority {priority} means {band}, but the issue is labelled {bands[0]}."
             " Lower numbers run sooner; the number is left as it is.",
         )
 
 
-def check_citations(review: Review) -> None:
-    moved = [text for found in review.context.evidence for text in found.moved]
-    gone = [text for found in review.context.evidence for text in found.gone]
-    if not moved and not gone:
+def stale_evidence(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    moved = [text for found in facts.context.evidence for text in found.moved]
+    gone = [text for found in facts.context.evidence for text in found.gone]
+    changed = {"Moved": moved, "Gone": gone}
+    told = [f"{name}: {'; '.join(found[:3])}." for name, found in changed.items() if found]
+    if not told:
         return
-    told = [
-        f"{name}: {'; '.join(found[:3])}."
-        for name, found in (("Moved", moved), ("Gone", gone))
-        if found
-    ]
-    review.note("stale_evidence", f"Cited code has changed. {' '.join(told)}")
-    # One lost citation among several, or one from the thread, does not undo the packet's case.
-    cited = _CITATION.findall("\n".join(texts(without_our_evidence(review.payload))))
-    lost = set(_CITATION.findall("\n".join(gone)))
-    if cited and lost.issuperset(cited) and not review.answer:
-        review.ask(
-            "The code that the packet cites is gone.",
-            "Does the defect still exist? If not, close the issue.",
-            review.usual_answer,
-        )
+    ask = None
+    if cited_code_is_gone(packet, facts) and not facts.answer:
+        reason, question = "The code that the packet cites is gone.", "Does the defect still exist?"
+        ask = Ask(reason, question, ("retire", "fix", "unblock", "leave"), "; ".join(gone[:3]))
+    yield Finding(DefectKind.STALE_EVIDENCE, f"Cited code has changed. {' '.join(told)}", ask=ask)
 
 
-def _blames_size(blocker: str) -> bool:
-    claims = unnegated(_TOO_LARGE, plain(blocker).replace(". ", ", ").replace(";", ","))
-    return any(not _NOT_THE_WORK.search(lead_in(claim)) for claim in claims)
+def cited_code_is_gone(packet: Draft, facts: Facts, *, by_git: bool = False) -> bool:
+    """One lost citation among several, or one from the thread, does not undo the packet's case.
 
-
-def explain_block(review: Review) -> None:
-    """For a task that is blocked for its packet, in which no other rule finds a fault."""
-    words = review.task.blocker
-    said = f"The blocker reads: {quoted(words, 300)}" if words else "No reason was recorded."
-    if review.retypable and _blames_size(words[:2000]):
-        kind, reason = "too_large", "Size alone is no defect: a worker can cut its own slice."
-        review.note(kind, f"Blocked for the size of the work. {said}")
-    else:
-        kind, reason = "unexplained_block", "No rule finds a defect in the packet."
-        review.note(kind, f"Blocked for its packet. {said}")
-    if review.answer:
-        review.edit()
-        review.repaired = True
-        return
-    other = "implementation" if review.usual_answer == "triage" else "triage"
-    review.ask(
-        reason,
-        "Should it be unblocked as it is?"
-        + (f" To change its kind, answer with --as {other}." if review.retypable else ""),
-        review.usual_answer,
-    )
+    `by_git` asks for more: that git shows each cited file to have existed.
+    """
+    evidence = facts.context.evidence
+    cited = cited_lines("\n".join(texts(without_our_evidence(packet.payload))))
+    lost = set(cited_lines("\n".join(text for found in evidence for text in found.gone)))
+    deleted = {path for found in evidence for path in found.deleted}
+    if by_git and not all(line.rpartition(":")[0] in deleted for line in cited):
+        return False
+    return bool(cited) and lost.issuperset(cited)

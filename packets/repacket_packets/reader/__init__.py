@@ -1,0 +1,1 @@
+"""Meaning: what criteria demand, where a comment stands, and the like."""

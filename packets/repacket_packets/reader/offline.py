@@ -1,0 +1,149 @@
+"""The reader that ships in the package. It turns the encoder's odds into answers, or abstains."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from repacket_packets.reader.base import OFFLINE, REPORT, STANCE, SUBJECT, Reading, T, Topic
+from repacket_packets.reader.windows import Window, opening, windows
+from repacket_packets.text.provenance import Text
+
+if TYPE_CHECKING:
+    from repacket_packets.reader.encoder import Encoder
+
+WEIGHTS = Path(__file__).parent / "weights"
+
+Odds = Mapping[str, float]
+
+# docs/reader.md says how these were chosen.
+_SURE = 0.75  # of an answer
+_LIKELY = 0.5  # of a leaning
+_MOST_OPPOSITE = 0.12  # a scope is not given if its opposite is likelier than this
+_OBJECTS = 0.85  # the odds of an objection above which no endpoint may overrule it
+_MAY_OBJECT = 0.2  # above which the reader leans to one
+_HARMLESS = 0.08  # below which it rules one out
+_LIFTS = 0.25  # a confirmation that is this likely to take something back does so
+_PATTERN = 0.4
+_WHOLE_QUOTE = 200  # characters; of a longer text the deciding sentence is sought
+
+
+class OfflineReader:
+    """Loads nothing until a text needs it."""
+
+    def __init__(self, folder: Path = WEIGHTS) -> None:
+        self._folder = folder
+
+    @property
+    def version(self) -> str:
+        return str(self._manifest["sha256"])
+
+    def read(
+        self, topic: Topic[T], texts: Sequence[Text], *, for_promotion: bool = False
+    ) -> list[Reading[T]]:
+        cut = [self._windows(topic, text.words) for text in texts]
+        if any(cut):
+            self._encoder.logits([window for parts in cut for window in parts])
+        return [self._reading(topic, parts) for parts in cut]
+
+    def stall_patterns(self, report: str) -> tuple[str, ...]:
+        """The patterns that a stall report calls by name, or else one that it plainly describes."""
+        odds = dict(self._odds("pattern", self._windows(REPORT, report)))
+        del odds["none"]
+        named = tuple(name for name in odds if name in report)
+        return named or tuple(name for name in odds if odds[name] >= _PATTERN)
+
+    @cached_property
+    def _manifest(self) -> dict[str, Any]:
+        manifest: dict[str, Any] = json.loads((self._folder / "heads.json").read_bytes())
+        return manifest
+
+    @cached_property
+    def _encoder(self) -> "Encoder":
+        from repacket_packets.reader.encoder import Encoder
+
+        return Encoder(self._folder)
+
+    def _windows(self, topic: Topic[Any], words: str) -> list[Window]:
+        if not words.strip():
+            return []
+        if topic is REPORT:  # a report says what is wrong at its start; the rest is diagnosis
+            return [opening(words, self._encoder.tokenizer)]
+        return windows(words, self._encoder.tokenizer)
+
+    def _odds(self, head: str, parts: Sequence[Window]) -> Odds:
+        from repacket_packets.reader.encoder import odds
+
+        return odds(self._encoder.logits(parts), **self._manifest["heads"][head])
+
+    def _reading(self, topic: Topic[Any], parts: Sequence[Window]) -> Reading[Any]:
+        if not parts:
+            return Reading(topic.answers[-1], 1.0, OFFLINE)
+        if topic not in (STANCE, SUBJECT):
+            return _quoting(_likeliest(self._odds(topic.name, parts)), parts[0])
+        # One sentence can object or be sensitive, so here each window is read by itself.
+        judge: Callable[[Odds], Reading[Any]] = _stance if topic is STANCE else _subject
+        found = [(judge(self._odds(topic.name, [part])), part) for part in parts]
+        reading, part = max(found, key=lambda pair: _weight(pair[0]))
+        if reading.guess in topic.stops and sum(map(len, part.sentences)) > _WHOLE_QUOTE:
+            part = self._deciding_sentence(topic, part)
+        return _quoting(reading, part)
+
+    def _deciding_sentence(self, topic: Topic[Any], part: Window) -> Window:
+        singles = [opening(sentence, self._encoder.tokenizer) for sentence in part.sentences]
+        self._encoder.logits(singles)
+
+        def chance_of_stop(single: Window) -> float:
+            odds = self._odds(topic.name, [single])
+            return sum(odds[answer] for answer in topic.stops)
+
+        return max(singles, key=chance_of_stop)
+
+
+@cache
+def offline_reader() -> OfflineReader:
+    """The one that the whole process shares."""
+    return OfflineReader()
+
+
+def _quoting(reading: Reading[T], part: Window) -> Reading[T]:
+    return replace(reading, reader=OFFLINE, quote=" ".join(dict.fromkeys(part.sentences)))
+
+
+def _likeliest(odds: Odds) -> Reading[Any]:
+    best = max(odds, key=odds.__getitem__)
+    opposite = {"implementation": "triage", "triage": "implementation"}.get(best, "")
+    if odds[best] >= _SURE and odds.get(opposite, 0) <= _MOST_OPPOSITE:
+        return Reading(best, odds[best])
+    return Reading(None, odds[best], leaning=best if odds[best] >= _LIKELY else None)
+
+
+def _stance(odds: Odds) -> Reading[Any]:
+    risk = odds["against"] + odds["doubts"]
+    objection = max(STANCE.stops, key=odds.__getitem__)
+    if risk >= _OBJECTS:
+        return Reading(objection, risk)
+    if risk > _HARMLESS:
+        return Reading(None, risk, leaning=objection if risk >= _MAY_OBJECT else None)
+    if (support := odds["confirms"] + odds["lifts"]) < _SURE:
+        return Reading("neutral", odds["neutral"])
+    return Reading("lifts" if odds["lifts"] >= _LIFTS else "confirms", support)
+
+
+def _subject(odds: Odds) -> Reading[Any]:
+    risk, subject = 1 - odds["ordinary"], max(SUBJECT.stops, key=odds.__getitem__)
+    guess, chance = (subject, risk) if risk >= _LIKELY else ("ordinary", 1 - risk)
+    return Reading(guess, chance) if chance >= _SURE else Reading(None, chance, leaning=guess)
+
+
+def _weight(reading: Reading[Any]) -> tuple[int, float]:
+    """Which of a text's windows speaks for it: a confirmation settles a doubt, and no more."""
+    if reading.guess in ("against", *SUBJECT.stops):
+        rank = 5
+    elif reading.answer is None and reading.leaning != "doubts":
+        rank = 4
+    else:
+        rank = {"lifts": 3, "confirms": 2, "doubts": 1}.get(reading.guess or "", 0)
+    return rank, reading.confidence

@@ -1,0 +1,97 @@
+"""What a worker's blocker asks for is done where the facts bear it out, and offered where not."""
+
+from collections.abc import Iterator
+
+from repacket_packets.draft import Draft
+from repacket_packets.facts import Facts
+from repacket_packets.keys import pull_numbers
+from repacket_packets.plan import DefectKind
+from repacket_packets.policy import Policy
+from repacket_packets.rules.finding import AS_IT_IS, Ask, Finding, setting
+from repacket_packets.rules.remarks import cited_code_is_gone
+from repacket_packets.values import quoted
+
+CUT_A_SLICE = (
+    "An earlier worker found this too large for one task. Do not block it for its size: finish a"
+    " first slice that stands by itself, and say on the issue what remains."
+)
+
+
+def nothing_to_do(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """The worker asks for the task to be cancelled."""
+    if facts.blocker.guess != "cancel" or facts.answer or not facts.task.packet_blocked:
+        return
+    kind, said, readers = DefectKind.NOTHING_TO_DO, _said(facts), (facts.blocker.reader,)
+    pulls = [facts.context.pulls.get(number) for number in pull_numbers(packet.payload)]
+    are_closed = pulls and all(pull and pull.state == "closed" for pull in pulls)
+    if facts.blocker.answer and are_closed and not policy.retypes(packet.kind):
+        detail = f"Every pull request of the packet was closed unmerged. {said}"
+        yield Finding(kind, detail, retires=True, readers=readers)
+    elif facts.blocker.answer and cited_code_is_gone(packet, facts, by_git=True):
+        detail = f"The code that the packet cites has been deleted. {said}"
+        yield Finding(kind, detail, retires=True, readers=readers)
+    elif not _renamed_paths(packet, facts):
+        reason = "The worker found nothing to do, and that could not be checked."
+        answers = ("retire", "fix", "unblock", "leave")
+        ask = Ask(reason, "Should the task be retired?", answers, facts.task.blocker)
+        yield Finding(
+            kind, f"A worker asks for it to be cancelled. {said}", ask=ask, readers=readers
+        )
+
+
+def too_large(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """Size alone is no defect, as a worker can cut its own slice."""
+    if facts.blocker.answer == "smaller" and facts.task.packet_blocked:
+        body = "".join(packet.texts("body")).replace(CUT_A_SLICE, "").rstrip()
+        yield Finding(
+            DefectKind.TOO_LARGE,
+            f"Blocked for the size of the work. {_said(facts)}",
+            {"body": f"{body}\n\n{CUT_A_SLICE}".lstrip()},
+            readers=(facts.blocker.reader,),
+        )
+
+
+def moved_files(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """A blocked task may change only a file that git shows to have a new name."""
+    if facts.task.packet_blocked and (renamed := _renamed_paths(packet, facts)):
+        include = [renamed.get(path, path) for path in packet.texts("payload.scope.include")]
+        detail = " ".join(f"{old} is now {new}." for old, new in renamed.items())
+        yield Finding(DefectKind.STALE_EVIDENCE, detail, {"payload.scope.include": include})
+
+
+def _renamed_paths(packet: Draft, facts: Facts) -> dict[str, str]:
+    include = packet.texts("payload.scope.include")
+    renames = (pair for found in facts.context.evidence for pair in found.renamed.items())
+    return {old: new for old, new in renames if old in include}
+
+
+def unexplained_block(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """For a blocked task in which no other rule finds anything to mend or to ask."""
+    task = facts.task
+    detail = f"Blocked for its packet. {_said(facts)}"
+    if facts.answer:
+        yield Finding(DefectKind.UNEXPLAINED_BLOCK, detail, {})
+    elif task.quarantined and task.packet_blocked:
+        detail = f"The validator set it aside, and it is valid now. {_said(facts)}"
+        yield Finding(DefectKind.NEEDLESS_QUARANTINE, detail, {})
+    elif task.packet_blocked:
+        question, answers = _remedy(packet, facts, policy)
+        ask = Ask("No rule finds a defect in the packet.", question, answers, task.blocker)
+        yield Finding(DefectKind.UNEXPLAINED_BLOCK, detail, ask=ask)
+
+
+def _remedy(packet: Draft, facts: Facts, policy: Policy) -> tuple[str, tuple[str, ...]]:
+    """What the worker asked for comes first, since the same packet would be blocked again."""
+    other = "fix" if packet.kind == policy.triage_kind else "triage"
+    retypes = (other,) if policy.retypes(packet.kind) else ()
+    return {
+        "kind": ("Should its kind be changed?", (*retypes, *setting("payload.kind"))),
+        "criteria": ("What are the right criteria?", setting("payload.acceptance")),
+        "repository": ("Which repository is it for?", setting("payload.implementation_repo")),
+        "exclusion": ("What should scope.exclude say?", setting("payload.scope.exclude")),
+    }.get(facts.blocker.answer or "", ("Should it be unblocked as it is?", (*AS_IT_IS, *retypes)))
+
+
+def _said(facts: Facts) -> str:
+    words = facts.task.blocker
+    return f"The blocker reads: {quoted(words, 300)}" if words else "No reason was recorded."

@@ -1,0 +1,155 @@
+"""Reads what bears on leave to change code: who took which side, and what the subject is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from repacket_packets.facts import Facts, Remark, SensitiveSubject, Thread
+from repacket_packets.issue import Issue
+from repacket_packets.labels import find_label
+from repacket_packets.policy import Policy
+from repacket_packets.reader.base import SCOPE, STANCE, SUBJECT, Reader, Reading, Stance
+from repacket_packets.record import without_our_evidence
+from repacket_packets.scope import as_text
+from repacket_packets.text.details import missing_details
+from repacket_packets.text.issue_form import report_of
+from repacket_packets.text.markdown import own_words
+from repacket_packets.text.notes import Note, note_in, prose_of
+from repacket_packets.text.provenance import Text
+from repacket_packets.text.stop_rules import matching_rule
+from repacket_packets.values import moment, texts
+
+MOST_CHARACTERS = 60_000  # of trusted prose; a thread with more counts as not read whole
+
+HEADER = "a note's header"
+
+_OPENING = 1_500  # characters of a report that tell its subject
+_ASIDE_SURE = 0.95  # a thread wanders, so there a subject counts only if the reader is this sure
+# Their names in a question, and in `policy.stop_rules`, where an empty pattern turns one off.
+_SUBJECTS = {
+    "security": "security",
+    "secrets": "secrets",
+    "approvals": "approval or permission routing",
+}
+
+
+def trusted_texts(issue: Issue) -> list[Text]:
+    """The comments of trusted authors, less our own; oldest first."""
+    return [comment.text for comment in issue.comments if comment.trusted and not comment.ours]
+
+
+def read_thread(facts: Facts, policy: Policy, reader: Reader) -> Thread:
+    issue, packet = facts.context.issue, facts.packet
+    comments = trusted_texts(issue) if issue else []
+    report = [issue.report] if issue and issue.trusted else []
+    findings = [*packet.texts("body"), *texts(without_our_evidence(packet.payload))]
+    in_packet = [*packet.texts("payload.problem"), *findings]
+    notes = [note_in(text.words) for text in comments]
+    headers = [_header_stance(note, policy) for note in notes]
+    prose = [
+        replace(text, words=_prose(text, note))
+        for text, note, header in zip(comments, notes, headers, strict=True)
+        if header is None
+    ]
+    prose += [replace(text, words=prose_of(text.words)) for text in report]
+    prose.append(Text("\n".join(map(own_words, in_packet)), trusted=True))
+    if (issue and issue.older_comments) or sum(len(t.words) for t in prose) > MOST_CHARACTERS:
+        return Thread(whole=False)
+
+    stances = reader.read(STANCE, prose, for_promotion=True)
+    read = iter(stances)
+    seen = _seen(facts, comments, notes)
+    remarks = tuple(
+        Remark(_who(text, note), header or next(read), note is not None, place < seen)
+        for place, (text, note, header) in enumerate(zip(comments, notes, headers, strict=True))
+    )
+    sensitive, subjects = _subject(facts, prose, policy, reader)
+    lists = (facts.criteria, facts.offered)
+    change = next((each for each in lists if each.reading.guess == "implementation"), None)
+    criteria = as_text(change.items) if change else None
+    scopes = reader.read(SCOPE, [criteria] if criteria else [], for_promotion=True)
+    readings: list[Reading[Any]] = [*stances, *subjects, *scopes]
+    failures = sorted({reading.failure for reading in readings if reading.failure})
+    disputed = any(scope.guess != "implementation" for scope in scopes)
+    everyone = (
+        [issue.title, issue.body, *(c.body for c in issue.comments if not c.ours)] if issue else []
+    )
+    return Thread(
+        whole=True,
+        comments=remarks,
+        report=Remark("the issue's body", next(read), seen=seen >= 0) if report else None,
+        packet=Remark("the packet", stances[-1], by_agent=True, seen=seen >= 0),
+        sensitive=sensitive,
+        missing_details=missing_details([*in_packet, *everyone]),
+        readers=tuple(dict.fromkeys(reading.reader for reading in readings if reading.reader)),
+        failure=failures[-1] if failures else "disputed" if disputed else None,
+    )
+
+
+def _header_stance(note: Note | None, policy: Policy) -> Reading[Stance] | None:
+    """None if the header does not tell, and the note's words must be read."""
+    if note is None:
+        return None
+    verdict = note.fields.get("verdict", "")
+    if side := policy.verdict(verdict):
+        return Reading(side, 1.0, HEADER, f"verdict={verdict}")
+    if note.state == "pr-opened":
+        return Reading("against", 1.0, HEADER, f"state={note.fields['state']}")
+    return Reading("neutral", 1.0, HEADER) if note.is_bookkeeping else None
+
+
+def _prose(text: Text, note: Note | None) -> str:
+    if note is None:
+        return prose_of(text.words)
+    verdict = note.fields.get("verdict", "").replace("_", " ").replace("-", " ")
+    return f"Verdict: {verdict}\n{prose_of(note.body)}" if verdict else prose_of(note.body)
+
+
+def _who(text: Text, note: Note | None) -> str:
+    what = "an agent's note" if note else "a comment"
+    return f"{what} by {text.author}" if text.author else what
+
+
+def _seen(facts: Facts, comments: Sequence[Text], notes: Sequence[Note | None]) -> int:
+    """How many of the comments the worker had before it when it asked for a repair; else -1."""
+    if facts.blocker.answer not in ("kind", "criteria", "exclusion"):
+        return -1
+    worked_at = facts.task.worked_at
+    count = 0
+    for place, (text, note) in enumerate(zip(comments, notes, strict=True), 1):
+        if (written := moment(text.written_at)) and worked_at:
+            count = place if written <= worked_at else count
+        elif note and note.state == "blocked" and note.fields.get("task") == str(facts.task.id):
+            count = place
+    return count
+
+
+def _subject(
+    facts: Facts, prose: Sequence[Text], policy: Policy, reader: Reader
+) -> tuple[SensitiveSubject | None, list[Reading[Any]]]:
+    """A label or a stop rule decides first. Also returns the readings that were made."""
+    packet, issue = facts.packet, facts.context.issue
+    marks = [*sorted(facts.labels), *packet.texts("payload.risk.flags")]
+    if mark := find_label(marks, policy.sensitive_labels):
+        return SensitiveSubject("a subject that is marked as sensitive", mark), []
+    claim = packet.texts("title", "payload.issue.title", "payload.problem")
+    demands = packet.texts("payload.acceptance", "payload.tests", "payload.scope.include")
+    reported = [issue.title, issue.body] if issue else []
+    searched = [*claim, *demands, *marks, *reported, facts.task.blocker]
+    if found := matching_rule(policy.stop_rules, [*searched, *(text.words for text in prose)]):
+        return SensitiveSubject(*found), []
+
+    work = [Text(own_words(words), trusted=True) for words in dict.fromkeys(claim[1:] or claim)]
+    work += filter(None, (as_text(each.items) for each in (facts.criteria, facts.offered)))
+    if issue:
+        work.append(replace(issue.report, words=report_of(issue.title, issue.body)[:_OPENING]))
+    asides = [*prose, Text(own_words(facts.task.blocker[:_OPENING]), trusted=True)]
+    of_work = reader.read(SUBJECT, work, for_promotion=True)
+    sure = [
+        reading for reading in reader.read(SUBJECT, asides) if reading.confidence >= _ASIDE_SURE
+    ]
+    for reading in (*of_work, *sure):
+        name = _SUBJECTS.get(reading.guess or "")
+        if name and policy.stop_rules.get(name) != "":
+            return SensitiveSubject(name, reading.quote, reading.reader), of_work
+    return None, of_work

@@ -1,0 +1,43 @@
+import pytest
+
+from repacket_packets.reading import issue_criteria
+from tests.packets.situations import issue, said
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "## Acceptance\n- One `a`\n- Two\n## Notes\n- Other",
+        "**Acceptance criteria:**\r\n\r\n1. One `a`\r\n2. Two\r\n\r\nThanks!\r\n- Other",
+        "### Definition of done\nAll of these:\n* [x] One\n  `a`\n  * [ ] Two <!-- hint -->",
+        "Done when:\n- One `a`\n- Two\n\n> - Quoted",
+        "Acceptance Criteria\n---\nOne `a`\n\nTwo\n\n**Notes**\n\nOther",
+        "### ✅ Acceptance criteria (proposed)\n\n<!-- List them -->\n- One `a`\n- Two",
+    ],
+)
+def test_a_section_is_read_word_for_word(body):
+    assert issue_criteria(issue(body=body, trusted=True)) == ["One `a`", "Two"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "> ## Acceptance\n> - One",
+        "```\n## Acceptance\n- One\n```",
+        "<!--\n## Acceptance\n- One\n-->",
+        "The acceptance criteria are not written yet.\n- One",
+        "## Acceptance\n\n## Notes\n- One",
+        "### Acceptance criteria\n\n_No response_",
+    ],
+)
+def test_what_is_no_section(body):
+    assert issue_criteria(issue(body=body, trusted=True)) == []
+
+
+def test_a_persons_latest_section_wins_over_the_body_and_a_workers_note():
+    body, note = "## Acceptance\n- Old", "<!-- agent-note:v1 -->\n## Acceptance\n- A worker's"
+    revised = said("## Acceptance\n- New", note)
+
+    assert issue_criteria(issue(body=body, trusted=True, comments=revised)) == ["New"]
+    assert issue_criteria(issue(body=body, trusted=True, comments=said(note))) == ["Old"]
+    assert issue_criteria(issue(body=body, comments=said(note))) == ["A worker's"]
