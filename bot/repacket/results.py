@@ -1,7 +1,8 @@
 """What a run has to tell."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
@@ -24,6 +25,7 @@ class Result:
     why: str = ""  # for a plan that was not applied
     successor: int | None = None
     evidence: tuple[Evidence, ...] = ()
+    before: Mapping[str, Any] | None = None  # the task's packet, as it was reviewed
 
     @property
     def stands(self) -> bool:

@@ -39,7 +39,10 @@ class Case(NamedTuple):
 
     def result(self, fate: Fate, why: str = "", plan: Plan = NO_VERDICT) -> Result:
         issue = self.where or self.task.issue_ref
-        return Result(self.task.id, issue, plan, fate, why, evidence=tuple(self.context.evidence))
+        evidence = tuple(self.context.evidence)
+        # A healthy task's packet is never shown, and a long run keeps every result.
+        before = self.task.packet() if plan.action != "keep" or plan.defects else None
+        return Result(self.task.id, issue, plan, fate, why, evidence=evidence, before=before)
 
 
 def fetch_issues(
