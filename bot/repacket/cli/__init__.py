@@ -30,7 +30,7 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"repacket.cli.{cmd_name}").command
         return command
 
-    def main(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+    def main(self, *args: Any, **options: Any) -> Any:
         """Exit with 2 when the machine fails us, as 1 would mean that a defect was found."""
         try:
             return super().main(*args, **options)
