@@ -101,7 +101,7 @@ class Policy(_Table):
     # These match in the same way, and also a flag in `risk.flags`.
     sensitive_labels: tuple[str, ...] = (
         *("security", "vulnerability", "cve", "secrets", "secret", "credentials", "auth"),
-        *("permission-routing", "approval-routing", "permissions"),
+        *("security-sensitive", "permission-routing", "approval-routing", "permissions"),
     )
     # A subject of the user's own, and a regular expression that finds it in any letter case.
     stop_rules: dict[str, str] = {}

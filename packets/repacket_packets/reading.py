@@ -26,7 +26,7 @@ from repacket_packets.text.provenance import Text
 from repacket_packets.text.redact import redact
 from repacket_packets.thread import read_thread, trusted_texts
 from repacket_packets.validator import faults
-from repacket_packets.values import at, moment, storable, texts
+from repacket_packets.values import at, is_repo, moment, storable, texts
 
 _LONGEST_BLOCKER = 2_000  # characters
 
@@ -68,7 +68,7 @@ def read_facts(
         return facts
     facts = _with_offers(facts, policy, reader)
     repo = facts.packet.payload.get("repo")
-    is_open = not hard_stop(facts.labels, policy) and policy.allows(str(repo))
+    is_open = is_repo(repo) and policy.allows(str(repo)) and not hard_stop(facts.labels, policy)
     if closely and is_open and _may_be_promoted(facts, policy):
         return replace(facts, thread=read_thread(facts, policy, reader))
     return facts
@@ -209,12 +209,12 @@ def _target_repos(facts: Facts, issue: Issue) -> tuple[str, ...]:
     said = "\n".join(own_words(text.words) for text in trusted)
     found = list(references.repos_declared(said))
     if not found and facts.blocker.answer == "repository":
-        owner = str(facts.packet.payload.get("repo")).partition("/")[0].lower()
+        owner = issue.ref.repo.partition("/")[0].lower()
         in_both = set(references.repos_named(facts.task.blocker[:_LONGEST_BLOCKER]))
         in_both &= set(references.repos_named(said))
         # A short path looks like a repository, unless it has the same owner or is in an address.
         found = [n for n in in_both if n.lower().startswith(f"{owner}/") or f".com/{n}" in said]
-    own = str(facts.packet.payload.get("repo")).lower()
+    own = "".join(facts.packet.texts("payload.repo")).lower()
     return tuple(sorted({name for name in found if name.lower() != own}))
 
 

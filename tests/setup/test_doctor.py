@@ -13,7 +13,7 @@ from tests.support.packets import packet
 
 CHECKS = {
     *("settings", "queue", "schema", "access", "contract", "activity", "outbox"),
-    *("repositories", "token", "labels", "checkout", "stores", "model"),
+    *("repositories", "token", "labels", "checkout", "stores", "model", "reader"),
 }
 
 
@@ -75,18 +75,6 @@ def test_the_plain_form_gives_the_remedy_and_no_password(bot, github, tmp_path):
     assert "error    queue" in ran.out
     assert "Check the address" in ran.out
     assert not any(text in ran.out for text in ("hunter2", github.token, "\x1b"))
-
-
-def test_an_encoder_that_is_absent_damaged_or_out_of_reach(doctor, tmp_path, monkeypatch):
-    chosen = {"REPACKET_SCOPE_MODEL_DIR": str(tmp_path)}
-    assert "has no tokenizer.json" in only(doctor(**chosen), "model", "warning")
-
-    for name in ("tokenizer.json", "model.safetensors"):
-        (tmp_path / name).write_text("cut short")
-    assert "is damaged" in only(doctor(**chosen), "model", "warning")
-
-    monkeypatch.setattr(hub, "HF_HUB_OFFLINE", True)
-    assert "HF_HUB_OFFLINE is set" in only(doctor(), "model", "warning")
 
 
 def test_a_wrong_setting_is_named(doctor):

@@ -1,6 +1,9 @@
 """A mis-typed packet is repaired, on every transport."""
 
 import json
+import shutil
+
+import pytest
 
 from repacket_packets.policy import Policy
 from repacket_packets.validator import fleet_errors
@@ -104,3 +107,53 @@ def test_the_recorded_case_comes_out_as_expected(bot, fleet, tmp_path):
     assert [row["dedupe_key"] for row in fleet.live()] == [expected["repaired"]["dedupe_key"]]
     labels = json.loads((tmp_path / "1903.json").read_text())["labels"]
     assert "queue/queued" in json.dumps(labels)
+
+
+MARKERS = (
+    *("<!-- agent-note:v1 state=triaged task=11037 -->", "<!-- agent-note:v1 state=queued -->", ""),
+    "<!-- agent-note:v1 state=picked-up task=11037 -->",
+    "<!-- agent-note:v1 state=blocked task=11037 -->",
+)
+
+
+@needs_shared
+@pytest.mark.parametrize("marked", [False, True])
+@pytest.mark.parametrize("objection", [None, "Leave this alone: the runner is being rewritten."])
+def test_the_recorded_case_with_its_whole_thread(bot, fleet, tmp_path, marked, objection):
+    packet = json.loads((SHARED / "queue/packets/11037-mistyped.json").read_text())
+    issue = json.loads((SHARED / "queue/1903.json").read_text())
+    for comment, marker in zip(issue["comments"], MARKERS, strict=True):
+        comment["body"] = f"{marker if marked else ''}\n{comment['body']}".lstrip()
+    if objection:
+        issue["comments"].append({"body": objection, "authorAssociation": "MEMBER"})
+    (tmp_path / "1903.json").write_text(json.dumps(issue))
+    fleet.add(packet, blocked="packet_defect")
+
+    [line] = bot.run("--issues", tmp_path).lines
+
+    assert line["action"] == ("escalate" if objection else "requeue"), line["reason"]
+    ours = json.loads((tmp_path / "1903.json").read_text())["comments"][-1]["body"]
+    assert (objection or "repaired task") in ours
+
+
+@needs_shared
+def test_the_sample_rows_and_issues_that_were_misread(bot, fleet, tmp_path):
+    folder = SHARED / "faults/blocked"
+    rows = bot("check", "--json", folder / "rows.jsonl").lines
+    shutil.copytree(folder / "issues", tmp_path / "issues", copy_function=shutil.copyfile)
+    (tmp_path / "issues").chmod(0o755)
+    for line in (folder / "packets.jsonl").read_text().splitlines():
+        fleet.add(json.loads(line), blocked="packet_defect")
+
+    lines = bot.run("--issues", tmp_path / "issues").lines
+
+    asked = [number for number, row in enumerate(rows, 1) if row["action"] != "requeue"]
+    assert asked == [1, 6, 7]
+    assert "FAKE-" not in json.dumps(rows[0])
+    assert rows[5]["defects"][0]["kind"] == "scope_conflict"
+    assert rows[6]["question"]["answers"][0] == "retire"
+    assert [line["action"] for line in lines] == ["escalate", "requeue", "requeue", "requeue"]
+    assert (
+        "my script depends on it"
+        in (tmp_path / "issues/21.json").read_text().split("repacket:v1")[1]
+    )

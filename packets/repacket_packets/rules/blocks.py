@@ -7,6 +7,7 @@ from repacket_packets.facts import Facts
 from repacket_packets.keys import pull_numbers
 from repacket_packets.plan import DefectKind
 from repacket_packets.policy import Policy
+from repacket_packets.record import chain_depth
 from repacket_packets.rules.finding import AS_IT_IS, Ask, Finding, setting
 from repacket_packets.rules.remarks import cited_code_is_gone
 from repacket_packets.values import quoted
@@ -76,7 +77,10 @@ def unexplained_block(packet: Draft, facts: Facts, policy: Policy) -> Iterator[F
         yield Finding(DefectKind.NEEDLESS_QUARANTINE, detail, {})
     elif task.packet_blocked:
         question, answers = _remedy(packet, facts, policy)
-        ask = Ask("No rule finds a defect in the packet.", question, answers, task.blocker)
+        reason = "No rule finds a defect in the packet."
+        if chain_depth(facts.filed.payload):
+            reason = "This task is already a repair, and it was blocked again."
+        ask = Ask(reason, question, answers, task.blocker)
         yield Finding(DefectKind.UNEXPLAINED_BLOCK, detail, ask=ask)
 
 

@@ -73,7 +73,7 @@ def unread_issue(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Findin
 def transferred_issue(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
     """After a transfer the old number names nothing, so the task is filed again."""
     issue, payload = facts.context.issue, packet.payload
-    number, repo = packet.get("payload.issue.number"), str(payload.get("repo"))
+    number, repo = packet.get("payload.issue.number"), "".join(packet.texts("payload.repo"))
     if issue is None or not is_number(number) or issue.ref.number == number:
         return
     on_pulls = any(payload.get(name) for name in ("prs", "set", "source"))  # which stay put

@@ -84,13 +84,16 @@ def _objection(remark: Remark, thread: Thread, *, settled: bool) -> Ask | None:
     stance, who = remark.stance, remark.who[0].upper() + remark.who[1:]
     if stance.failure and not stance.answer:
         return None  # told as the endpoint's failure
+    # The packet and the report describe the fault, so a slight leaning there is no objection.
+    if remark in (thread.packet, thread.report) and not (stance.answer or stance.confidence >= 0.5):
+        return None
     if stance.guess == "against":
         reason = f"{who} {'objects' if stance.answer else 'may object'} to a fix."
         return Ask(reason, _ALL_THE_SAME, FIX_OR_NOT, stance.quote, DefectKind.OBJECTION)
     if stance.guess == "doubts" and not settled:
         reason, question = f"{who} leaves the defect in doubt.", _how_to_confirm(thread)
         return Ask(reason, question, FIX_OR_NOT, stance.quote, DefectKind.UNCONFIRMED)
-    if stance.guess is None and not remark.seen and remark is not thread.packet:
+    if stance.guess is None and not remark.seen:
         reason = f"{who} may count against a fix, and no agent has weighed it."
         return Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, stance.quote, DefectKind.OBJECTION)
     return None

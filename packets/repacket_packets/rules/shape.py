@@ -20,6 +20,7 @@ from repacket_packets.values import is_blank, one_line, quoted, stored_size
 
 CHECKED_BY_CRITERIA = "The pull request shows how each criterion was checked"
 
+_MOST_TO_SET = 4  # fields that a person is asked for one by one
 _Filling = tuple[str, Any, str]  # a path, a value for it or None, and where that is from
 _KINDS_BY_PATH = {
     "priority": DefectKind.BAD_PRIORITY,
@@ -210,6 +211,10 @@ def _ask(kind: DefectKind, paths: Sequence[str]) -> Ask:
     if kind == DefectKind.MISSING_TARGET_REPO:
         reason = "The change belongs in another repository, and the packet does not say which."
         return Ask(reason, "Which repository is it?", setting(*paths))
+    if len(paths) > _MOST_TO_SET or "payload" in paths:
+        reason = f"A repair would have to make up {names}."
+        question = "Should it be retired? If not, supply a packet with `repacket answer --packet`."
+        return Ask(reason, question, ("retire", "set payload=VALUE", "leave"))
     also = " Or add an Acceptance section to the issue." if names == "acceptance" else ""
     reason = f"A repair would have to make up {names}."
     return Ask(reason, f"What belongs in {names}?{also}", setting(*paths))

@@ -1,5 +1,6 @@
 """What an issue's author reports, without the form that they filled in."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -41,9 +42,9 @@ def report_of(title: str, body: str) -> str:
 
 def _told(blocks: Sequence[Block]) -> Iterator[str]:
     heading = previous = ""
-    for block in blocks:
+    for block in itertools.chain.from_iterable(map(_without_bold_line, blocks)):
         words = block.words
-        if block.rank or _BOLD_LINE.fullmatch(block.source):
+        if block.rank:
             heading = words.strip(":? ")
             routine = any(
                 kind.fullmatch(heading) for kind in (_FORM_PROMPT, _SYSTEM_HEADING, _EXPECTATION)
@@ -60,3 +61,14 @@ def _told(blocks: Sequence[Block]) -> Iterator[str]:
         previous = words
         if not routine:
             yield words
+
+
+def _without_bold_line(block: Block) -> Iterator[Block]:
+    """A paragraph's first line is a heading if it is all in bold."""
+    if not _BOLD_LINE.fullmatch(block.source.partition("\n")[0].strip()):
+        yield block
+        return
+    heading, _, rest = block.words.partition("\n")
+    yield Block(heading, heading, rank=1)
+    if rest:
+        yield Block(rest, rest)

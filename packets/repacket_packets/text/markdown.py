@@ -11,6 +11,8 @@ from markdown_it.token import Token
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _BOX = re.compile(r"\A\[[ xX]?\]\s*")
 _CODE_SPAN_OR_COMMENT = re.compile(r"(`[^`\n]{1,200}`)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_TAG = re.compile(r"</?[A-Za-z][^<>]{0,500}>")
+_QUOTING_TAG = re.compile(r"<(?:blockquote|pre|code|script|style|textarea)\b", re.IGNORECASE)
 _LINE_END = re.compile(r"\r\n?|\n")
 # The inline parser is slow on long runs of markup, and no person writes such a paragraph.
 _LONGEST_MARKED_UP = 4_000
@@ -18,7 +20,7 @@ _LONGEST_MARKED_UP = 4_000
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """A heading, paragraph, list item or table row outside quotes, fences and HTML."""
+    """A heading, paragraph, list item or table row outside quotes, code and hidden comments."""
 
     source: str  # as it was typed, less its check box and hidden comments
     words: str  # without markup and struck text
@@ -107,11 +109,11 @@ def _without_comments(source: str) -> str:
 
 
 def _visible_in_html(block: Token) -> Iterator[Token]:
-    """Words on the line of a hidden comment belong to its HTML block, and are still shown."""
-    if block.content.lstrip().startswith("<!--"):
+    """GitHub shows the words in an HTML block, so an objection there must be read."""
+    shown = _TAG.sub("", _without_comments(block.content)).strip()
+    if shown and not _QUOTING_TAG.search(block.content):
         yield Token("paragraph_open", "p", 1)
-        if shown := _without_comments(block.content).strip():
-            yield Token("inline", "", 0, content=shown, level=block.level + 1)
+        yield Token("inline", "", 0, content=shown, level=block.level + 1)
 
 
 @lru_cache(maxsize=256)

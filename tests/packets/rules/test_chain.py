@@ -68,8 +68,9 @@ def test_refiling_for_a_closed_issue_is_not_retired_for_ever():
     assert review(mistyped(), closed, history=[past("retire")] * 4).action == "escalate"
 
 
-@pytest.mark.parametrize("flaw", [(), ("payload.dedupe",)])
+@pytest.mark.parametrize("flaw", [(), ("payload.dedupe", "payload.repacket.repairs")])
 def test_a_successor_that_is_blocked_again_is_escalated(flaw):
+    """A record of the first format lists no repairs, so any repair might be a repeat."""
     successor = blocked(without(review(mistyped(), answer="implementation").repaired, *flaw), id=11)
 
     plan = review(successor)

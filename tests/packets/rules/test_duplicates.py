@@ -107,6 +107,6 @@ def test_an_open_pull_request_means_no_second_implementation(answer):
 
     plan = review(mistyped(), covered, answer=answer)
 
-    assert (plan.action, plan.question.command) == ("escalate", "repacket issue acme/app#7")
+    assert (plan.action, plan.question.command) == ("escalate", "repacket answer 10 --leave")
     assert review(without(packet("pr_shepherd"), "payload.dedupe"), covered).action == "requeue"
     assert review(packet(), covered).action == "keep"

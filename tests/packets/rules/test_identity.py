@@ -31,7 +31,7 @@ def test_two_identities_are_never_guessed_between(given):
     plan = review(given, answer="implementation")
 
     assert outcome(plan) == ("escalate", "identity_conflict")
-    assert plan.question.command == "repacket issue acme/app#7"
+    assert plan.question.command == "repacket answer 10 --set dedupe_key=VALUE"
     assert review(given, issue(state="closed")).action == "keep"
 
 

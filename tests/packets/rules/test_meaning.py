@@ -1,10 +1,17 @@
+from dataclasses import replace
+
 import pytest
 
 from repacket_packets import check_packet
-from repacket_packets.context import Evidence
+from repacket_packets.context import Context, Evidence
+from repacket_packets.decide import decide
+from repacket_packets.reader.offline import offline_reader
+from repacket_packets.reading import read_facts
+from repacket_packets.successor import READ_THE_THREAD
 from tests.packets.situations import (
     CHANGE_CRITERIA,
     CHANGE_SECTION,
+    POLICY,
     blocked,
     issue,
     outcome,
@@ -17,8 +24,6 @@ from tests.support.packets import FIX_CRITERIA, TRIAGE_CRITERIA, mistyped, packe
 AS_FIX = "repacket issue acme/app#7 --as implementation"
 READY = issue(body=CHANGE_SECTION, trusted=True)
 MIXED = [FIX_CRITERIA[0], "Do not change any code"]
-# A change by its wording, in a packet whose scope pulls the other way.
-NOT_OUTRIGHT = {"scope": {"include": ["No code changes"], "exclude": ["The upload form"]}}
 
 
 def verdict_only(**fields):
@@ -42,13 +47,19 @@ def test_triage_that_demands_a_change_becomes_a_fix():
     assert FIX_CRITERIA[0] in plan.defects[0].detail
     assert plan.repaired == given | {
         "title": "Fix acme/app#7: empty uploads crash",
+        "body": f"Filed from the open issue.\n\n{READ_THE_THREAD}",
         "dedupe_key": "repo-health:v1:fix:acme/app:issue:7",
         "payload": given["payload"]
         | {
             "kind": "small_fix",
             "timebox_minutes": 45,
             "dedupe": plan.repaired["payload"]["dedupe"],
-            "repacket": {"replaces": 10, "depth": 1, "kind": "small_fix"},
+            "repacket": {
+                "replaces": 10,
+                "depth": 1,
+                "kind": "small_fix",
+                "repairs": ["kind_mismatch"],
+            },
         },
     }
 
@@ -73,12 +84,23 @@ def test_a_fix_that_demands_only_a_verdict_becomes_triage():
     assert (repaired["payload"]["timebox_minutes"], repaired["title"][:7]) == (20, "Triage ")
 
 
-def test_without_an_outright_demand_only_a_workers_block_promotes():
-    given = mistyped(**NOT_OUTRIGHT)
-    quarantined = queued(given, status="blocked", last_error="quarantined by claim path")
+@pytest.mark.parametrize(("task", "action"), [(queued, "keep"), (blocked, "requeue")])
+def test_short_of_near_certainty_only_a_workers_block_retypes(task, action):
+    facts = read_facts(task(mistyped()), Context(issue(), peers=()), POLICY, offline_reader())
+    fairly_sure = replace(facts.criteria, reading=replace(facts.criteria.reading, confidence=0.8))
 
-    assert review(given).action == review(quarantined).action == "escalate"
-    assert review(blocked(given)).action == "requeue"
+    assert outcome(decide(replace(facts, criteria=fairly_sure), POLICY)) == (
+        action,
+        "kind_mismatch",
+    )
+
+
+def test_a_criterion_that_is_only_quoted_or_hidden_demands_nothing():
+    criteria = [TRIAGE_CRITERIA[0], f"> {FIX_CRITERIA[0]}", f"<!-- {FIX_CRITERIA[1]} -->"]
+
+    plan = review(blocked(mistyped(acceptance=criteria)))
+
+    assert (plan.scope, *outcome(plan)) == ("triage", "escalate", "unexplained_block")
 
 
 @pytest.mark.parametrize(
@@ -98,9 +120,6 @@ def test_without_an_outright_demand_only_a_workers_block_promotes():
         ),
         (verdict_only(), READY, ["kind_mismatch"]),
         (inherited(problem="The password is logged."), READY, ["inherited_criteria"]),
-        (blocked(packet()), None, ["unexplained_block"]),
-        (blocked(packet("pr_shepherd")), None, ["unexplained_block"]),
-        (blocked(packet(), blocker="Too large for one timebox."), None, ["too_large"]),
     ],
 )
 def test_the_offered_answer_settles_the_question_for_good(task, about, defects):
@@ -116,7 +135,7 @@ def test_the_offered_answer_settles_the_question_for_good(task, about, defects):
 def test_as_is_not_offered_when_something_else_must_be_corrected_first():
     plan = review(mistyped(evidence=["Two reports"], tests=[]))
 
-    assert plan.question.command == "repacket issue acme/app#7"
+    assert plan.question.command == "repacket answer 10 --set payload.tests=VALUE"
     assert "tests" in plan.question.text
 
 
@@ -156,8 +175,10 @@ def test_inherited_criteria_give_way_to_the_issues_word_for_word():
 
     assert outcome(plan) == ("requeue", "inherited_criteria")
     assert plan.repaired["payload"]["acceptance"] == CHANGE_CRITERIA
+    assert plan.repaired["payload"]["tests"] != inherited()["payload"]["tests"]
     assert plan.repaired["payload"]["repacket"]["superseded"] == {
-        "acceptance": list(TRIAGE_CRITERIA)
+        "acceptance": list(TRIAGE_CRITERIA),
+        "tests": inherited()["payload"]["tests"],
     }
 
 
@@ -174,14 +195,17 @@ def test_inherited_criteria_never_go_back_to_triage(answer):
     plan = review(inherited(), issue(comments=said(CHANGE_SECTION, trusted=False)), answer=answer)
 
     assert outcome(plan) == ("escalate", "inherited_criteria")
-    assert plan.question.command == "repacket issue acme/app#7"
+    assert plan.question.command == "repacket answer 10 --set payload.acceptance=VALUE"
 
 
 def test_an_unexplained_block_quotes_the_blocker():
     plan = review(blocked(packet("triage"), blocker="Step two makes no sense"))
 
     assert '"Step two makes no sense"' in plan.defects[0].detail
-    assert plan.question.command.endswith("--as triage")
+    assert (plan.question.command, plan.question.quote) == (
+        "repacket answer 10 --unblock",
+        "Step two makes no sense",
+    )
 
 
 def test_size_alone_is_no_defect():

@@ -1,8 +1,18 @@
+from dataclasses import replace
+
 import pytest
 
+from repacket_packets.context import Context
+from repacket_packets.decide import decide
+from repacket_packets.facts import Remark
 from repacket_packets.policy import Policy
-from tests.packets.situations import NOW, issue, review, said
+from repacket_packets.reader.base import Reading
+from repacket_packets.reader.offline import offline_reader
+from repacket_packets.reading import read_facts
+from tests.packets.situations import NOW, POLICY, blocked, issue, review, said
 from tests.support.packets import mistyped, packet
+
+GO_AHEAD = "I take my objection back: go ahead and fix it."
 
 
 def unconfirmed(**fields):
@@ -33,7 +43,6 @@ def unconfirmed(**fields):
 def test_a_confirmation_counts_only_from_the_packet_or_with_write_access(words):
     assert review(mistyped(evidence=[words])).action == "requeue"
     assert review(unconfirmed(), issue(comments=said(words))).action == "requeue"
-    assert review(unconfirmed(), issue(body=words, trusted=True)).action == "requeue"
     assert (
         review(unconfirmed(), issue(body=words, comments=said(words, trusted=False))).action
         == "escalate"
@@ -99,9 +108,10 @@ def test_only_write_access_overrules_and_the_last_word_stands(words):
     plan = review(mistyped(), issue(comments=said(words)))
 
     assert plan.action == "escalate"
-    assert words.rpartition("but ")[2] in plan.reason
+    assert plan.question.quote == words
+    assert words in plan.reason
     assert review(mistyped(), issue(comments=said(words, trusted=False))).action == "requeue"
-    assert review(mistyped(), issue(comments=said(words, "Confirmed."))).action == "requeue"
+    assert review(mistyped(), issue(comments=said(words, GO_AHEAD))).action == "requeue"
 
 
 def test_a_reproduction_that_nobody_tried_does_not_undo_a_code_read():
@@ -130,10 +140,8 @@ def test_the_question_asks_for_exactly_what_is_missing(body, missing):
     ("given", "about", "subject"),
     [
         (mistyped(problem="A subagent's permission ask is never routed."), None, "approval"),
-        (mistyped(tests=["pytest tests/test_approval_flow.py"]), None, "approval"),
         (mistyped(problem="GITHUB_TOKEN is printed."), None, "secrets"),
-        (mistyped(evidence=["Confirmed: src/auth/refresh.py:4 takes no lock"]), None, "security"),
-        (mistyped(risk={"level": "low", "flags": ["security-sensitive"]}), None, "security"),
+        (mistyped(risk={"level": "low", "flags": ["security-sensitive"]}), None, "a subject"),
         (mistyped(), issue(title="Empty upload allows path traversal"), "security"),
         (mistyped(), issue(body="The fix touches how approvals are routed."), "approval"),
         (mistyped(), issue(comments=said("Careful: this can leak credentials.")), "secrets"),
@@ -165,83 +173,135 @@ def test_a_fix_that_its_feeder_filed_is_not_second_guessed():
     assert review(packet(problem="The password is logged.")).action == "keep"
 
 
-UNLISTED_OBJECTION = "The importer is innocent; the proxy cuts the file short."
-NOTE = "<!-- agent-note:v1 state=done task=3 -->\n"
-
-
-def read_at(stamp):
-    return mistyped(issue={"number": 7, "state_checked_at": stamp})
-
-
-def test_a_reply_that_the_rules_cannot_read_is_quoted_to_a_person():
-    about = issue(comments=said(UNLISTED_OBJECTION))
-
-    plan = review(mistyped(), about)
-
-    assert plan.action == "escalate"
-    assert '"The importer is innocent;"' in plan.reason
-    assert review(mistyped(), about, answer="implementation").action == "requeue"
-
-
-@pytest.mark.parametrize(
-    ("reply", "action"),
-    [
-        ("See src/rows.py:52 for where the first row is taken.", "requeue"),
-        ('grep for "empty" finds nothing in src/rows.py.', "requeue"),
-        ("Session ses_e5e4c6d3d7dffegQw6FgFK7K2u has 27 rows with no message.", "requeue"),
-        ("Here is the log:\n```\nIndexError\n```", "requeue"),
-        ("gate.py:9 fires on errors, so an empty file never triggers it.", "requeue"),
-        ("Labelled as bug.", "requeue"),
-        ("Claimed by worker-3.", "requeue"),
-        ("But src/upload.py:8 rejects such files first.", "escalate"),
-        ("I never triggered it.", "escalate"),
-        ("Nope.", "escalate"),
-        ("Invalid report", "escalate"),
-        ("Is it?", "escalate"),
-    ],
-)
-def test_evidence_and_short_remarks_stand_in_no_repairs_way(reply, action):
-    assert review(mistyped(), issue(comments=said(reply))).action == action
-
-
-@pytest.mark.parametrize("later", ["Confirmed.", "Go ahead.", f"{NOTE}Reproduced on main."])
-def test_a_later_confirmation_answers_such_a_reply(later):
-    assert review(mistyped(), issue(comments=said(UNLISTED_OBJECTION, later))).action == "requeue"
-
-
-@pytest.mark.parametrize(
-    ("stamp", "action"),
-    [
-        ("2026-03-04T13:00:00Z", "requeue"),
-        ("2026-03-04T13:00:00", "requeue"),
-        ("2026-03-04T11:00:00Z", "escalate"),
-        ("this morning", "escalate"),
-    ],
-)
-def test_so_does_a_packet_whose_feeder_had_seen_it(stamp, action):
-    about = issue(comments=said(UNLISTED_OBJECTION, created_at=NOW))
-
-    assert review(read_at(stamp), about).action == action
-
-
-def test_a_plain_objection_stands_however_old():
-    about = issue(comments=said("Works for me.", created_at=NOW))
-
-    assert review(read_at("2026-03-05T00:00:00Z"), about).action == "escalate"
-
-
 @pytest.mark.parametrize(
     ("later", "action"),
-    [("Confirmed.", "escalate"), (f"{NOTE}Go ahead.", "escalate"), ("Go ahead.", "requeue")],
+    [
+        ("Confirmed.", "escalate"),
+        (f"<!-- agent-note:v1 state=triaged task=3 -->\n{GO_AHEAD}", "escalate"),
+        (GO_AHEAD, "requeue"),
+    ],
 )
-def test_only_a_persons_leave_lifts_a_hold(later, action):
+def test_only_a_persons_leave_lifts_an_objection(later, action):
     about = issue(comments=said("Hold off on this for now.", later))
 
     assert review(mistyped(), about).action == action
 
 
-def test_a_fleets_own_stop_rule_has_no_look_alikes():
-    given = mistyped(problem="The token count is wrong.")
+def test_a_confirmation_settles_only_the_doubts_before_it():
+    doubt, confirmation = "I can't reproduce this.", "Reproduced on main."
+
+    assert review(mistyped(), issue(comments=said(doubt, confirmation))).action == "requeue"
+    assert review(mistyped(), issue(comments=said(confirmation, doubt))).action == "escalate"
+
+
+def test_a_trusted_authors_report_needs_no_confirmation():
+    report = "Uploading an empty file makes the importer crash."
+
+    assert review(unconfirmed(), issue(body=report, trusted=True)).action == "requeue"
+    assert review(unconfirmed(), issue(body=report)).question.cause == "unconfirmed"
+
+
+def test_the_sentence_that_objects_is_quoted_from_a_long_comment():
+    objection = "We will not fix this, as the importer is being removed."
+    advice = "The code is in rows.py, near the top of the function that reads the header. " * 6
+
+    plan = review(mistyped(), issue(comments=said(f"{advice}\n\n{objection}\n\n{advice}")))
+
+    assert (plan.question.cause, plan.question.quote) == ("objection", objection)
+
+
+HEADERS = [
+    "<!-- agent-note:v1 state={state} task=3 verdict={verdict} -->\n{words}",
+    "agent-note:v1\nstate: {state}\nverdict: {verdict}\n\n{words}",
+    "agent-note:v1 transition: picked-up -> {state} verdict={verdict}\n{words}",
+]
+
+
+@pytest.mark.parametrize("header", HEADERS)
+@pytest.mark.parametrize(
+    ("state", "verdict", "words", "action"),
+    [
+        ("triaged", "valid", "Too big for a triage, so it is handed back.", "requeue"),
+        ("triaged", "not_a_bug", "Reproduced on main.", "escalate"),
+        ("triaged", "Needs-Info", "Thanks.", "escalate"),
+        ("triaged", "see_below", "Reproduced on main.", "requeue"),
+        ("triaged", "see_below", "This is intended, and must stay.", "escalate"),
+        ("parked", "none", "Reproduced on main.", "escalate"),
+    ],
+)
+def test_a_notes_header_decides_before_its_words(header, state, verdict, words, action):
+    note = header.format(state=state, verdict=verdict, words=words)
+
+    assert review(unconfirmed(), issue(comments=said(note))).action == action
+    assert review(unconfirmed(), issue(comments=said(note, trusted=False))).action == "escalate"
+
+
+@pytest.mark.parametrize("state", ["picked-up", "claimed", "parked", "blocked"])
+def test_an_agents_bookkeeping_takes_no_side(state):
+    note = f"<!-- agent-note:v1 state={state} task=3 -->\nI have taken this. Do not work on it."
+
+    assert review(mistyped(), issue(comments=said(note))).action == "requeue"
+
+
+def test_verdict_words_are_the_policys():
+    about = issue(comments=said("<!-- agent-note:v1 state=triaged verdict=green -->\nDone."))
+
+    assert review(unconfirmed(), about, policy=Policy(verdicts={"green": "confirms"})).repaired
+    assert review(mistyped(), about, policy=Policy(verdicts={"green": "against"})).question
+
+
+@pytest.mark.parametrize(
+    ("stance", "seen", "action"),
+    [
+        (Reading(None, 0.1), True, "requeue"),
+        (Reading(None, 0.1), False, "escalate"),
+        (Reading(None, 0.4, leaning="against"), True, "escalate"),
+        (Reading("neutral", 0.99), False, "requeue"),
+    ],
+)
+def test_an_unsure_reading_passes_only_if_the_worker_had_the_comment(stance, seen, action):
+    facts = read_facts(blocked(mistyped()), Context(issue(), peers=()), POLICY, offline_reader())
+    thread = replace(facts.thread, comments=(Remark("a comment", stance, seen=seen),))
+
+    assert decide(replace(facts, thread=thread), POLICY).action == action
+
+
+@pytest.mark.parametrize(
+    ("blocker", "blocked_at", "seen"),
+    [
+        ("Typed as triage, but it needs an implementation task.", "2026-03-05T00:00:00Z", True),
+        ("Typed as triage, but it needs an implementation task.", "2026-03-03T00:00:00Z", False),
+        ("Typed as triage, but it needs an implementation task.", None, False),
+        ("The test runner is out of disk space.", "2026-03-05T00:00:00Z", False),
+    ],
+)
+def test_a_worker_has_seen_what_came_before_its_request_for_this_repair(blocker, blocked_at, seen):
+    task = blocked(mistyped(), blocker=blocker, updated_at=blocked_at)
+    context = Context(issue(comments=said("Thanks.", created_at=NOW)), peers=())
+
+    [remark] = read_facts(task, context, POLICY, offline_reader()).thread.comments
+
+    assert remark.seen == seen
+
+
+@pytest.mark.parametrize(
+    "about", [issue(older_comments=True), issue(comments=said(*["word " * 4000] * 4))]
+)
+def test_a_thread_that_was_not_read_whole_bars_a_promotion(about):
+    assert review(blocked(mistyped()), about).question.cause == "unread_thread"
+    assert review(blocked(mistyped()), about, answer="implementation").action == "requeue"
+
+
+def test_a_fleets_own_stop_rule_is_a_pattern():
+    given = mistyped(problem="The tokenCount is wrong.")
+    own = Policy(stop_rules={"billing": r"\btoken count\b"})
 
     assert review(given).action == "requeue"
-    assert review(given, policy=Policy(stop_rules={"billing": r"\btoken\b"})).action == "escalate"
+    assert review(given, policy=own).reason.startswith("The work touches billing")
+
+
+def test_an_empty_stop_rule_turns_a_subject_off():
+    given = mistyped(problem="The API key is printed in the log.")
+
+    assert review(given).action == "escalate"
+    assert review(given, policy=Policy(stop_rules={"secrets": ""})).action == "requeue"

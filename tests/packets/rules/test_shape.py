@@ -138,7 +138,10 @@ def test_what_can_be_mended(given, defect, path, value):
 @pytest.mark.parametrize(
     ("given", "defect"),
     [
-        (spelt("design"), "unknown_kind"),
+        (
+            spelt("design") | {"payload": spelt("design")["payload"] | {"acceptance": ["TBD"]}},
+            "unknown_kind",
+        ),
         (spelt(None), "missing_field"),
         (without(packet(), "priority"), "bad_priority"),
         (packet() | {"priority": "urgent"}, "bad_priority"),
@@ -158,14 +161,14 @@ def test_what_would_have_to_be_made_up(given, defect):
 
     assert outcome(plan) == ("escalate", defect)
     assert plan.repaired is None
-    assert plan.question.command.startswith("repacket issue acme/app#7")
+    assert plan.question.answers[0].startswith(("fix", "set ", "retire"))
 
 
 @pytest.mark.parametrize("payload", [{}, None, [], "text", 4])
 def test_an_empty_payload_is_asked_about(payload):
     plan = review(packet() | {"payload": payload})
 
-    assert (plan.action, plan.question.command) == ("escalate", "repacket run")
+    assert (plan.action, plan.question.command) == ("escalate", "repacket answer 10 --retire")
 
 
 @pytest.mark.parametrize(
