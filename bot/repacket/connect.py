@@ -59,7 +59,7 @@ def open_tracker(settings: Settings, environment: Environment) -> Tracker:
         from repacket.tracker.folder import FolderTracker
 
         return FolderTracker(
-            settings.issues, lambda a, b: policy.canonical(a) == policy.canonical(b)
+            settings.issues, lambda a, b: policy.canonical(a) == policy.canonical(b), policy.trusts
         )
     if not (token := github_token(environment)):
         raise BadInput(
@@ -73,6 +73,7 @@ def open_tracker(settings: Settings, environment: Environment) -> Tracker:
         api_url(environment),
         settings.retry,
         labels=managed_labels(policy),
+        trusts=policy.trusts,
         write_limits=settings.write_limits,
     )
 

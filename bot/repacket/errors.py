@@ -50,7 +50,7 @@ def exhausted(error: BaseException) -> str | None:
     # SQLite, `tempfile`, the dynamic loader and `threading` give words, and no error number.
     no_disk = ("database or disk is full", "No usable temporary directory")
     no_memory = ("failed to map segment", "can't start new thread", "std::bad_alloc")
-    if number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or words.startswith(no_disk):
+    if number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or any(map(words.count, no_disk)):
         return f"There is no room to write: {words}. Free some disk space."
     if isinstance(error, MemoryError) or number == errno.ENOMEM or any(map(words.count, no_memory)):
         return "There is not enough memory. Allow more, or give a smaller input."

@@ -145,6 +145,8 @@ def test_a_closing_pull_takes_its_state_from_its_own_file(tracker, save):
     path = save({"state": "MERGED", "url": "https://github.com/acme/app/pull/8"}, 8)
     assert [pull.state for pull in read(tracker).closing_pulls] == ["merged", "open"]
     assert read(tracker, IssueRef(REPO, 8)).is_pull
+    save({"mergedAt": "2026-02-01T00:00:00Z"}, 8)
+    assert read(tracker).closing_pulls[0].merged_at == datetime(2026, 2, 1, tzinfo=UTC)
 
     path.write_text("{")
     assert "8.json is not valid JSON" in read(tracker).reason

@@ -30,13 +30,13 @@ def command(context: click.Context, /, as_json: bool, **flags: Any) -> None:
     from repacket.setup.doctor import examine_setup
 
     errors = 0
-    for finding in examine_setup(flags):
-        errors += finding.status == "error"
+    for diagnosis in examine_setup(flags):
+        errors += diagnosis.status == "error"
         if as_json:
-            print_json(asdict(finding))
+            print_json(asdict(diagnosis))
             continue
-        status = click.style(f"{finding.status:8}", fg=_COLOURS[finding.status])
-        click.echo(f"{status} {finding.check:12} {quote(finding.detail, 'terminal')}")
-        if finding.remedy:
-            click.echo(f"{'':21} {quote(finding.remedy, 'terminal')}")
+        status = click.style(f"{diagnosis.status:8}", fg=_COLOURS[diagnosis.status])
+        click.echo(f"{status} {diagnosis.check:12} {quote(diagnosis.detail, 'terminal')}")
+        if diagnosis.remedy:
+            click.echo(f"{'':21} {quote(diagnosis.remedy, 'terminal')}")
     context.exit(2 if errors else 0)

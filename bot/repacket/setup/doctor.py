@@ -16,7 +16,7 @@ from repacket.evidence.code.git import Repository
 from repacket.evidence.sessions.examine import examine
 from repacket.settings import SETTINGS_FILE, Environment, Settings, load_environment, load_settings
 from repacket.setup import queue_checks
-from repacket.setup.findings import Finding, skipped
+from repacket.setup.diagnosis import Diagnosis, skipped
 from repacket.tracker.base import RepoAccess
 from repacket_packets.labels import managed_labels
 from repacket_packets.policy import Policy
@@ -32,16 +32,16 @@ _TOKEN_REMEDY = (
 )
 
 
-def examine_setup(flags: Mapping[str, Any]) -> Iterator[Finding]:
+def examine_setup(flags: Mapping[str, Any]) -> Iterator[Diagnosis]:
     try:
         settings, environment = load_settings(**flags), load_environment()
     except BadInput as error:
         remedy = f"Correct the flag, the variable or {SETTINGS_FILE}."
-        yield Finding("settings", "error", str(error), remedy)
+        yield Diagnosis("settings", "error", str(error), remedy)
         rest = (*queue_checks.CHECKS, "repositories", "token", "labels", "checkout", "stores")
         yield from skipped("This needs the settings.", *rest, "model", "reader")
         return
-    yield Finding("settings", "ok", "They are valid.")
+    yield Diagnosis("settings", "ok", "They are valid.")
     # Somebody is waiting for the answer.
     settings = settings.model_copy(update={"retry": replace(settings.retry, attempts=2, seconds=5)})
     yield from queue_checks.check_queue(settings, environment)
@@ -52,10 +52,10 @@ def examine_setup(flags: Mapping[str, Any]) -> Iterator[Finding]:
         if (allowed := settings.policy.allowed_repos) == ():
             raise BadInput("`allowed_repos` is empty, so no task would be reviewed.")
         repos = allowed or ()
-        yield Finding("repositories", "ok", f"Allowed: {', '.join(repos) or 'any, to rehearse'}.")
+        yield Diagnosis("repositories", "ok", f"Allowed: {', '.join(repos) or 'any, to rehearse'}.")
     except BadInput as error:
         remedy = f"Set `allowed_repos` in {SETTINGS_FILE}."
-        yield Finding("repositories", "error", str(error), remedy)
+        yield Diagnosis("repositories", "error", str(error), remedy)
     yield from _check_tracker(settings, environment, repos)
     yield _check_checkout(settings, repos)
     yield from (_check_store(store, settings) for store in settings.stores)
@@ -67,14 +67,14 @@ def examine_setup(flags: Mapping[str, Any]) -> Iterator[Finding]:
 
 def _check_tracker(
     settings: Settings, environment: Environment, repos: Sequence[str]
-) -> Iterator[Finding]:
+) -> Iterator[Diagnosis]:
     if settings.issues:
         yield from skipped(f"The issues are in the folder {settings.issues}.", "token", "labels")
         return
     try:
         tracker = open_tracker(settings, environment)
     except RepacketError as error:
-        yield Finding("token", "error", str(error), _TOKEN_REMEDY)
+        yield Diagnosis("token", "error", str(error), _TOKEN_REMEDY)
         yield from skipped("This needs a token.", "labels")
         return
     with closing(tracker):
@@ -84,18 +84,20 @@ def _check_tracker(
             try:
                 access = tracker.inspect(repo)
             except RepacketError as error:
-                yield Finding("token", "error", str(error), _TOKEN_REMEDY)
+                yield Diagnosis("token", "error", str(error), _TOKEN_REMEDY)
                 yield from skipped(f"This needs access to {repo}.", "labels")
             else:
                 yield _token(repo, access, settings.policy)
                 yield _labels(access, settings.policy)
 
 
-def _token(repo: str, access: RepoAccess, policy: Policy) -> Finding:
+def _token(repo: str, access: RepoAccess, policy: Policy) -> Diagnosis:
     if access.can_write is False:
-        return Finding("token", "error", f"It cannot write to {repo}. {access.note}", _TOKEN_REMEDY)
+        return Diagnosis(
+            "token", "error", f"It cannot write to {repo}. {access.note}", _TOKEN_REMEDY
+        )
     if not policy.allows(access.name):
-        return Finding(
+        return Diagnosis(
             "token",
             "error",
             f"{repo} is now named {access.name}, which is not an allowed repository.",
@@ -103,18 +105,18 @@ def _token(repo: str, access: RepoAccess, policy: Policy) -> Finding:
         )
     if access.remaining is not None and access.remaining < _FEW_POINTS:
         detail = f"It has {access.remaining} points of GitHub's hourly limit left."
-        return Finding("token", "warning", detail, "Wait, or give repacket a token of its own.")
+        return Diagnosis("token", "warning", detail, "Wait, or give repacket a token of its own.")
     if access.can_write is None:
-        return Finding("token", "ok", f"It can read {repo}. {access.note}")
-    return Finding("token", "ok", f"It can write to {repo}.")
+        return Diagnosis("token", "ok", f"It can read {repo}. {access.note}")
+    return Diagnosis("token", "ok", f"It can write to {repo}.")
 
 
-def _labels(access: RepoAccess, policy: Policy) -> Finding:
+def _labels(access: RepoAccess, policy: Policy) -> Diagnosis:
     present = {label.casefold() for label in access.labels}
     missing = sorted(name for name in managed_labels(policy) if name.casefold() not in present)
     if not missing:
-        return Finding("labels", "ok", f"{access.name} has all the queue's labels.")
-    return Finding(
+        return Diagnosis("labels", "ok", f"{access.name} has all the queue's labels.")
+    return Diagnosis(
         "labels",
         "warning",
         f"{access.name} lacks {', '.join(missing)}.",
@@ -123,7 +125,7 @@ def _labels(access: RepoAccess, policy: Policy) -> Finding:
     )
 
 
-def _check_checkout(settings: Settings, repos: Sequence[str]) -> Finding:
+def _check_checkout(settings: Settings, repos: Sequence[str]) -> Diagnosis:
     if not settings.checkout:
         return _check_clones(settings)
     try:
@@ -132,66 +134,68 @@ def _check_checkout(settings: Settings, repos: Sequence[str]) -> Finding:
         remotes, shallow = checkout.remotes(), checkout.is_shallow()
     except RepacketError as error:
         remedy = "Give --checkout a git clone, or leave it out to have one made."
-        return Finding("checkout", "error", str(error), remedy)
+        return Diagnosis("checkout", "error", str(error), remedy)
     if remotes and repos and not any(_same(remotes[0], repo, settings.policy) for repo in repos):
         detail = f"It is a clone of {remotes[0]}, which is not allowed, so it is never read."
-        return Finding("checkout", "warning", detail, f"Give --checkout a clone of {repos[0]}.")
+        return Diagnosis("checkout", "warning", detail, f"Give --checkout a clone of {repos[0]}.")
     if shallow:
         detail = "It is shallow, so lines that an issue cites cannot be followed through history."
-        return Finding("checkout", "warning", detail, "Run `git fetch --unshallow` in it.")
-    return Finding("checkout", "ok", f"{checkout.path} is read at {commit[:12]}.")
+        return Diagnosis("checkout", "warning", detail, "Run `git fetch --unshallow` in it.")
+    return Diagnosis("checkout", "ok", f"{checkout.path} is read at {commit[:12]}.")
 
 
-def _check_clones(settings: Settings) -> Finding:
+def _check_clones(settings: Settings) -> Diagnosis:
     if not settings.clone:
         detail = "There is none, and cloning is off: no code is read."
-        return Finding("checkout", "warning", detail, "Give --checkout DIR, or set `clone = true`.")
+        return Diagnosis(
+            "checkout", "warning", detail, "Give --checkout DIR, or set `clone = true`."
+        )
     if not shutil.which("git"):
-        return Finding("checkout", "warning", "No code is read without git.", "Install git.")
+        return Diagnosis("checkout", "warning", "No code is read without git.", "Install git.")
     clones = settings.home.absolute() / "clones"
     nearest = next(path for path in (clones, *clones.parents) if os.access(path, os.F_OK))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         detail = f"No clone can be kept in {clones}."
-        return Finding("checkout", "error", detail, "Set REPACKET_HOME to a folder of your own.")
-    return Finding("checkout", "ok", f"None is given; clones are made when needed, in {clones}.")
+        return Diagnosis("checkout", "error", detail, "Set REPACKET_HOME to a folder of your own.")
+    return Diagnosis("checkout", "ok", f"None is given; clones are made when needed, in {clones}.")
 
 
-def _check_store(store: str, settings: Settings) -> Finding:
+def _check_store(store: str, settings: Settings) -> Diagnosis:
     # Asking for a session that no store has opens it without judging all that it holds.
     absent = ["ses_repacketdoctor"]
     try:
         list(examine(store, sessions=absent, now=datetime.now(UTC), thresholds=settings.thresholds))
     except RepacketError as error:
         remedy = "Correct --store or `stores`. `repacket stall STORE` reads one by itself."
-        return Finding("stores", "error", str(error), remedy)
+        return Diagnosis("stores", "error", str(error), remedy)
     name = f"The server at {urlsplit(store).hostname}" if "://" in store else store
-    return Finding("stores", "ok", f"{name} can be read.")
+    return Diagnosis("stores", "ok", f"{name} can be read.")
 
 
-def _check_model() -> Finding:
+def _check_model() -> Diagnosis:
     try:
         [reading] = offline_reader().read(STANCE, [Text(_OBJECTION)])
     except Exception as error:  # ONNX Runtime's errors share no other base
         detail = f"The offline reader cannot be loaded: {error}"
-        return Finding("model", "error", detail, "Install repacket again.")
-    return Finding("model", "ok", f"The offline reader reads an objection as {reading.guess}.")
+        return Diagnosis("model", "error", detail, "Install repacket again.")
+    return Diagnosis("model", "ok", f"The offline reader reads an objection as {reading.guess}.")
 
 
-def _check_endpoint(settings: Settings, environment: Environment) -> Finding:
+def _check_endpoint(settings: Settings, environment: Environment) -> Diagnosis:
     remedy = "Correct REPACKET_READER_URL, REPACKET_READER_MODEL or REPACKET_READER_KEY."
     try:
         if not (endpoint := open_endpoint(settings, environment)):
             why = "None is set. With REPACKET_READER_URL, a large model checks each promotion."
-            return Finding("reader", "skipped", why)
+            return Diagnosis("reader", "skipped", why)
         replies = [
             endpoint.ask(STANCE, words, afresh=True) for words in (_OBJECTION, _CONFIRMATION)
         ]
     except RepacketError as error:
-        return Finding("reader", "error", f"The endpoint reader failed: {error}", remedy)
+        return Diagnosis("reader", "error", f"The endpoint reader failed: {error}", remedy)
     if [reply.answer for reply in replies] != ["against", "confirms"]:
         detail = f"{endpoint.model} cannot tell a plain objection from a plain confirmation."
-        return Finding("reader", "error", detail, "Set REPACKET_READER_MODEL to a larger model.")
-    return Finding("reader", "ok", f"{endpoint.model} answers rightly, and quotes its text.")
+        return Diagnosis("reader", "error", detail, "Set REPACKET_READER_MODEL to a larger model.")
+    return Diagnosis("reader", "ok", f"{endpoint.model} answers rightly, and quotes its text.")
 
 
 def _same(one: str, other: str, policy: Policy) -> bool:

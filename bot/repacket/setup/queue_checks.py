@@ -9,19 +9,19 @@ from repacket.errors import RepacketError, Unavailable
 from repacket.queue.base import Backlog, Health
 from repacket.queue.schema import SCHEMA_VERSION
 from repacket.settings import Environment, Settings
-from repacket.setup.findings import Finding, skipped
+from repacket.setup.diagnosis import Diagnosis, skipped
 
 CHECKS = ("queue", "schema", "access", "contract", "activity", "outbox")
 
 _ABANDONED_AFTER = timedelta(days=7)
-_ANSWERS = Finding("queue", "ok", "It answers.")
+_ANSWERS = Diagnosis("queue", "ok", "It answers.")
 _MOVED = "If the fleet has moved to another database or to its broker, point repacket there."
 
 
-def check_queue(settings: Settings, environment: Environment) -> Iterator[Finding]:
+def check_queue(settings: Settings, environment: Environment) -> Iterator[Diagnosis]:
     if settings.embedded and not (settings.home / "queue").exists():
         detail = "The embedded queue does not exist yet."
-        yield Finding("queue", "warning", detail, "Run `repacket init --embedded`.")
+        yield Diagnosis("queue", "warning", detail, "Run `repacket init --embedded`.")
         yield from skipped("There is no queue to ask.", *CHECKS[1:])
         return
     try:
@@ -35,19 +35,19 @@ def check_queue(settings: Settings, environment: Environment) -> Iterator[Findin
     if settings.broker_url:
         yield from skipped("A broker holds no schema of ours.", "schema", "access")
     else:
-        yield Finding("schema", "ok", f"Version {SCHEMA_VERSION}, as this release needs.")
+        yield Diagnosis("schema", "ok", f"Version {SCHEMA_VERSION}, as this release needs.")
         yield _access(health)
     yield _contract(health, settings)
     yield _activity(health, empty, rehearsal=settings.embedded)
     yield _outbox(backlog)
 
 
-def _out_of_reach(error: RepacketError) -> Iterator[Finding]:
+def _out_of_reach(error: RepacketError) -> Iterator[Diagnosis]:
     message = str(error)
     if "repacket init" in message or "upgrade repacket" in message:
         remedy = "`repacket init` installs this release's schema, and keeps all data."
         yield _ANSWERS
-        yield Finding("schema", "error", message, remedy)
+        yield Diagnosis("schema", "error", message, remedy)
         yield from skipped("This needs the schema.", *CHECKS[2:])
         return
     remedy = "Check SUPABASE_URL and SUPABASE_KEY (sb_secret_…), or the database's or broker's URL."
@@ -56,25 +56,25 @@ def _out_of_reach(error: RepacketError) -> Iterator[Finding]:
             "Check the address, and that the service is up and not paused. For Supabase, take the "
             "session pooler's connection string: the direct one needs IPv6."
         )
-    yield Finding("queue", "error", message, remedy)
+    yield Diagnosis("queue", "error", message, remedy)
     yield from skipped("This needs the queue.", *CHECKS[1:])
 
 
-def _contract(health: Health, settings: Settings) -> Finding:
+def _contract(health: Health, settings: Settings) -> Diagnosis:
     if not health.missing:
-        return Finding("contract", "ok", "The queue has all that a repair needs.")
+        return Diagnosis("contract", "ok", "The queue has all that a repair needs.")
     remedy = "Connect as the service role, or grant these to repacket's role."
     if settings.broker_url:
         remedy = "Upgrade the broker."
     elif any(settings.enqueue_function in part for part in health.missing):
         remedy += " If the fleet enqueues by another function, name it in `enqueue_function`."
-    return Finding("contract", "error", f"Missing: {'; '.join(health.missing)}.", remedy)
+    return Diagnosis("contract", "error", f"Missing: {'; '.join(health.missing)}.", remedy)
 
 
-def _access(health: Health) -> Finding:
+def _access(health: Health) -> Diagnosis:
     if not health.open_to:
-        return Finding("access", "ok", "No public role can call repacket's functions.")
-    return Finding(
+        return Diagnosis("access", "ok", "No public role can call repacket's functions.")
+    return Diagnosis(
         "access",
         "error",
         f"repacket's functions can be called by {' and '.join(sorted(health.open_to))}.",
@@ -82,26 +82,30 @@ def _access(health: Health) -> Finding:
     )
 
 
-def _activity(health: Health, empty_queues: list[str], *, rehearsal: bool) -> Finding:
+def _activity(health: Health, empty_queues: list[str], *, rehearsal: bool) -> Diagnosis:
     live = f"Live tasks: {health.live}."
     idle = datetime.now(UTC) - health.last_claim if health.last_claim else None
     if not rehearsal and (idle is None or idle > _ABANDONED_AFTER):
         since = "No claim by a worker is on record"
         if idle:
             since = f"No worker has claimed a task for {idle.days} days"
-        return Finding("activity", "warning", f"{since}: it looks abandoned. {live}", _MOVED)
+        return Diagnosis("activity", "warning", f"{since}: it looks abandoned. {live}", _MOVED)
     if empty_queues:
         detail = f"No live task is in {', '.join(empty_queues)}. {live}"
-        return Finding("activity", "warning", detail, "Check the spelling in --queue or `queues`.")
-    return Finding("activity", "ok", live)
+        return Diagnosis(
+            "activity", "warning", detail, "Check the spelling in --queue or `queues`."
+        )
+    return Diagnosis("activity", "ok", live)
 
 
-def _outbox(backlog: Backlog) -> Finding:
+def _outbox(backlog: Backlog) -> Diagnosis:
     troubled = [entry for entry in backlog.deliveries if entry.set_aside or entry.error]
     if not troubled:
-        return Finding("outbox", "ok", f"Issues waiting for an update: {len(backlog.deliveries)}.")
+        return Diagnosis(
+            "outbox", "ok", f"Issues waiting for an update: {len(backlog.deliveries)}."
+        )
     first = troubled[0]
-    return Finding(
+    return Diagnosis(
         "outbox",
         "warning",
         f"Issues that could not be updated: {len(troubled)}. {first.issue}: {first.error}",

@@ -175,10 +175,12 @@ class FolderTracker:
             ref = pull.ref(issue.repo)
         except ValueError as error:
             raise Refused(f"{self._path(issue)} is not an issue: {error}.") from None
-        state = pull.known_state
-        if state is None and self._same_repo(ref.repo, issue.repo) and self._path(ref).exists():
-            state = self._read(ref)[1].known_state
-        return ClosingPull(ref, state or "open")
+        state, merged_at = pull.known_state, pull.merged_at
+        incomplete = state in (None, "merged") and not merged_at
+        if incomplete and self._same_repo(ref.repo, issue.repo) and self._path(ref).exists():
+            own_file = self._read(ref)[1]
+            state, merged_at = state or own_file.known_state, own_file.merged_at
+        return ClosingPull(ref, state or "open", merged_at)
 
     @contextmanager
     def _editing(self, ref: IssueRef) -> Iterator[tuple[dict[str, Any], IssueFile]]:

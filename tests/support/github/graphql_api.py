@@ -228,6 +228,9 @@ _RESOLVERS = {
     },
     "PullRequest": _ITEM
     | {
+        "mergedAt": lambda pull, _: (
+            (pull.merged_at or pull.updated_at) if pull.state == "merged" else None
+        ),
         "updatedAt": lambda pull, _: pull.updated_at,
         "closingIssuesReferences": _part(
             lambda pull: [item for item in pull.repo.items.values() if pull in item.closed_by]

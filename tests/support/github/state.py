@@ -75,6 +75,7 @@ class Item(Node):
     author: str | None = None
     created_at: str = field(default_factory=now)
     updated_at: str = field(default_factory=now)  # a closing pull request's change leaves it be
+    merged_at: str | None = None  # of a merged pull request; its last update unless given
     is_pull: bool = False
     locked: bool = False
     reopened: bool = False

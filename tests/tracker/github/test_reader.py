@@ -18,7 +18,7 @@ def test_an_issue_comes_with_its_labels_comments_and_closing_pulls(github, track
     )
     github.add_comment(*REF, "first", author=None)
     github.add_comment(*REF, "second")
-    github.add_pull(REPO, 8, closes=[7], state="merged")
+    github.add_pull(REPO, 8, closes=[7], state="merged", merged_at="2026-02-01T00:00:00Z")
     github.add_pull("acme/lib", 9, closes=[REF])
     github.add_pull(REPO, 10, closes=[7], state="closed")
     github.add_pull(REPO, 11, body="See #7")
@@ -30,7 +30,7 @@ def test_an_issue_comes_with_its_labels_comments_and_closing_pulls(github, track
     assert issue.created_at == datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC)
     assert [(c.author, c.body) for c in issue.comments] == [("", "first"), ("maintainer", "second")]
     assert issue.closing_pulls == (
-        ClosingPull(IssueRef(REPO, 8), "merged"),
+        ClosingPull(IssueRef(REPO, 8), "merged", datetime(2026, 2, 1, tzinfo=UTC)),
         ClosingPull(IssueRef("acme/lib", 9), "open"),
         ClosingPull(IssueRef(REPO, 10), "closed"),
     )

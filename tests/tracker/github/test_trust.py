@@ -3,6 +3,7 @@ import math
 import pytest
 
 from repacket.errors import Unavailable
+from tests.support.cases import blocked_mistyped
 from tests.tracker.samples import REF, REPO, read
 
 WRITERS = {"hidden-member", "lead", "acme"}
@@ -102,3 +103,24 @@ def test_an_outage_is_not_taken_for_an_answer(github, tracker, thread):
         tracker.complete(issue)
     github.mend()
     assert trusted(tracker.complete(issue)) == WRITERS
+
+
+@pytest.mark.parametrize(
+    ("author", "tells", "action"),
+    [
+        ("stranger", True, "requeue"),
+        ("private-member", True, "escalate"),
+        ("private-member", False, "escalate"),
+        ("fleet[bot]", True, "escalate"),
+        ("fleet", True, "requeue"),
+    ],
+)
+def test_whose_objection_stops_a_fix(bot, fleet, github, author, tells, action):
+    task = blocked_mistyped(fleet, github)
+    github.grant(REPO, "private-member", "write", association="CONTRIBUTOR")
+    github.repo(REPO).unlisted, github.repo(REPO).tells_permissions = {"private-member"}, tells
+    github.add_comment(*REF, "This is not a bug. Please do not fix it.", author=author)
+
+    ran = bot.run(REPACKET_POLICY__TRUSTED_AUTHORS='["fleet[bot]"]')
+
+    assert ran.actions == {task: action}

@@ -23,7 +23,7 @@ fragment Item on IssueOrPullRequest {{
     state stateReason
     closedByPullRequestsReferences(first: 100, includeClosedPrs: true) {{
       pageInfo {{ hasNextPage }}
-      nodes {{ number state repository {{ nameWithOwner }} }}
+      nodes {{ number state mergedAt repository {{ nameWithOwner }} }}
     }}
   }}
   ... on PullRequest {{ {_SHARED}

@@ -217,7 +217,8 @@ def _is_whole(connection: Json | None) -> bool:
 
 def _closing_pull(node: Json) -> ClosingPull:
     ref = IssueRef(node["repository"]["nameWithOwner"], node["number"])
-    return ClosingPull(ref, node["state"].lower())
+    merged_at = datetime.fromisoformat(node["mergedAt"]) if node["mergedAt"] else None
+    return ClosingPull(ref, node["state"].lower(), merged_at)
 
 
 def _login(author: Json | None) -> str:

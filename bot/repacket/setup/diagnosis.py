@@ -6,12 +6,12 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     status: Literal["ok", "warning", "error", "skipped"]
     detail: str
     remedy: str | None = None
 
 
-def skipped(why: str, *checks: str) -> Iterator[Finding]:
-    return (Finding(check, "skipped", why) for check in checks)
+def skipped(why: str, *checks: str) -> Iterator[Diagnosis]:
+    return (Diagnosis(check, "skipped", why) for check in checks)
