@@ -99,6 +99,8 @@ class Settings(BaseSettings):
     checkout: Path | None = None
     clone: bool = True
     stores: Names = ()
+    session_field: str = Field("progress.session_id", pattern=r"^[\w-]+(\.[\w-]+)*$")
+    release_stalled: bool = False
 
     lease: float = Field(600, gt=0, le=86_400)
     max_repairs: int = Field(100, ge=0)

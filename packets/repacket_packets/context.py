@@ -23,7 +23,7 @@ class Evidence(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    source: Literal["code", "store", "reporter"]
+    source: Literal["code", "store", "reporter", "worker"]
     summary: _Redacted  # one plain line
     lines: tuple[_Redacted, ...] = ()  # for the packet's `evidence`, most useful first
     # For the comment, with other people's text already quoted.

@@ -39,6 +39,12 @@ worker_options = _together(
     click.option("--lease", type=float, metavar="SECONDS", help="How long a claim lasts [600]."),
     click.option("--max-repairs", type=int, metavar="N", help="Repairs in one run [100]."),
     click.option(
+        "--release-stalled",
+        is_flag=True,
+        default=None,
+        help="Put a task back in line if its worker's session has stalled.",
+    ),
+    click.option(
         "--no-brake",
         "brake",
         is_flag=True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Protocol
 from uuid import uuid4
 
@@ -12,6 +12,7 @@ from repacket_packets.context import Evidence, Peer
 from repacket_packets.issue import IssueRef
 from repacket_packets.plan import Action, Answer, Plan
 from repacket_packets.task import Task
+from repacket_packets.values import at
 
 MAX_ROW_BYTES = 1_000_000  # as JSON; `repacket.reviewable_row` has the same number
 
@@ -68,6 +69,46 @@ class Oversize(Task):
     """Stands for a row over MAX_ROW_BYTES, and holds only what names its work."""
 
     size: int
+
+
+class WorkerClaim(NamedTuple):
+    """A task that one of the fleet's workers holds."""
+
+    task: int
+    queue: str
+    worker: str | None
+    lane: str | None
+    session: str | None
+    since: datetime | None
+    until: datetime | None  # the end of its lease
+    attempts: int
+    max_attempts: int | None
+    held_before: bool
+    repo: str | None
+    issue: IssueRef | None
+
+    @classmethod
+    def of(cls, task: Task, session_path: Sequence[str]) -> "WorkerClaim":
+        row = dict(task)
+
+        def text(*path: str) -> str | None:
+            return found if isinstance(found := at(row, *path), str) else None
+
+        def time(column: str) -> datetime | None:
+            try:
+                moment = datetime.fromisoformat(text(column) or "")
+            except ValueError:
+                return None
+            return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+        return cls(
+            *(task.id, task.queue, text("worker_id"), text("lane_id"), text(*session_path)),
+            *(time("claimed_at"), time("lease_until"), task.attempts, task.max_attempts),
+            # To resume a parked task spends no attempt.
+            held_before=task.attempts > 1 or bool(text("result", "park_reason")),
+            repo=text("payload", "repo"),
+            issue=task.issue_ref,
+        )
 
 
 class Bookmark(NamedTuple):
@@ -213,6 +254,14 @@ class TaskQueue(Protocol):
 
     def release(self, lease: Lease, ids: Sequence[int]) -> None:
         """Give up those of these leases that were not committed; their tasks are then due."""
+
+    def worker_claims(
+        self, queues: Collection[str], session_path: Sequence[str]
+    ) -> list[WorkerClaim]:
+        """By task. `session_path` leads from a row to the id of its worker's session."""
+
+    def release_worker_claim(self, claim: WorkerClaim, session_path: Sequence[str]) -> bool:
+        """Put the task back in line if it is still under this very claim, in this session."""
 
     def bookmark(self, reader: str) -> Bookmark | None: ...
 

@@ -24,6 +24,7 @@ from repacket.queue.base import (
     Record,
     Survey,
     Unreadable,
+    WorkerClaim,
 )
 from repacket.queue.schema import SCHEMA_VERSION
 from repacket.retry import RetryPolicy
@@ -90,6 +91,18 @@ class SqlQueue(ABC):
 
     def renew(self, lease: Lease, ids: Sequence[int]) -> None:
         self._call("renew", **asdict(lease), ids=list(ids))
+
+    def worker_claims(
+        self, queues: Collection[str], session_path: Sequence[str]
+    ) -> list[WorkerClaim]:
+        rows = self._call("worker_claims", queues=list(queues) or None)
+        return [WorkerClaim.of(_task(row), session_path) for row in rows]
+
+    def release_worker_claim(self, claim: WorkerClaim, session_path: Sequence[str]) -> bool:
+        seen = {name: getattr(claim, name) for name in ("task", "worker", "lane", "session")}
+        since = claim.since and claim.since.isoformat()
+        reply = self._call("release_worker_claim", **seen, since=since, path=list(session_path))
+        return bool(reply["released"])
 
     def bookmark(self, reader: str) -> Bookmark | None:
         found = self._call("bookmark", reader=reader)

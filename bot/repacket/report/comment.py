@@ -10,7 +10,12 @@ from repacket_packets.context import Evidence
 from repacket_packets.issue import COMMENT_MARKER
 from repacket_packets.plan import Plan
 
-_SOURCES = {"code": "Code", "store": "Session store", "reporter": "From the reporter"}
+_SOURCES = {
+    "code": "Code",
+    "store": "Session store",
+    "reporter": "From the reporter",
+    "worker": "Stalled worker",
+}
 _SECTION = re.compile(r"<!-- repacket:(\w+) -->\n.*?\n<!-- /repacket:\1 -->", re.DOTALL)
 _SHOWN_ELSEWHERE = ("label_drift", "stale_evidence")  # in the labels, and in the evidence
 _FIELDS = {"kind": "kind", "timebox_minutes": "timebox", "repo": "repository"}
@@ -37,6 +42,8 @@ def render_comment(delivery: Delivery, live: Sequence[Glance], current: str | No
         latest = (made or changes)[-1]
         changes = [record for record in changes if record is not latest]
         blocks.append(_change(latest))
+    elif not questions and any(item.source == "worker" for item in delivery.evidence):
+        blocks.append("**A worker stalled while it held a task of this issue.**")
     elif not questions:
         blocks.append("**repacket has no open question on this issue, and changed no task.**")
     blocks += sections

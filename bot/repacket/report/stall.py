@@ -1,16 +1,21 @@
 """Store evidence for the packet and the issue comment."""
 
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from typing import Literal
 
 from repacket.evidence.sessions.family import one_each
 from repacket.evidence.sessions.figures import Figures
 from repacket.evidence.sessions.findings import EARLIEST, is_random_id, safe_id
 from repacket.evidence.sessions.reports import SessionReport
+from repacket.queue.base import WorkerClaim
 from repacket.report import stall_words as words
 from repacket.report.text import quote
 from repacket_packets.context import Evidence
 from repacket_packets.text.provenance import Computed, PacketLine
+from repacket_packets.text.redact import redact
+
+RELEASE_COMMAND = "repacket run --release-stalled"
 
 _MOST_CHARACTERS = 7_900
 _MOST_SESSIONS, _MOST_FINDINGS, _MOST_ROUTES, _MOST_ABSENT = 5, 3, 8, 5
@@ -73,6 +78,43 @@ def store_evidence(
         lines=tuple(PacketLine.of(Computed(line)) for line in lines),
         markdown=_markdown(preface(_code), notable, figures if several or not notable else None),
     )
+
+
+def held_task_detail(
+    claim: WorkerClaim, report: SessionReport, now: datetime, mark: words.Mark = redact
+) -> str:
+    """Who holds a task, how its session has stalled and at what cost, and how long it can go on."""
+    lane = f", lane {mark(claim.lane)}," if claim.lane else ""
+    stalled = words.duration(_millis_between(report.stalled_since or now, now))
+    lease = "Its lease has no recorded end."
+    if claim.until:
+        left = _millis_between(now, claim.until)
+        lease = f"Its lease has {words.duration(left)} left." if left else "Its lease has run out."
+    return (
+        f"Worker {mark(claim.worker or 'unnamed')}{lane} holds task {claim.task}, and its session "
+        f"{mark(report.session)} has been stalled for {stalled}: {', '.join(report.patterns)}, "
+        f"{words.counted(report.burnt.tokens, 'token')} burnt. {lease}"
+    )
+
+
+def held_task_evidence(
+    claim: WorkerClaim, report: SessionReport, now: datetime, *, freed: bool
+) -> Evidence:
+    since = words.time(report.stalled_since or now)
+    outcome = "was released" if freed else "was left with it"
+    remedy = "repacket released the claim." if freed else f"To free it: `{RELEASE_COMMAND}`"
+    detail = f"At {words.time(now)}: {held_task_detail(claim, report, now, _code)} {remedy}"
+    lines = (f"A worker stalled while it held task {claim.task}.", *_lines(report))
+    return Evidence(
+        source="worker",
+        summary=f"Session {report.session} stalled at {since}, and task {claim.task} {outcome}",
+        lines=tuple(PacketLine.of(Computed(line)) for line in lines),
+        markdown=_markdown([detail], [report], None),
+    )
+
+
+def _millis_between(start: datetime, end: datetime) -> float:
+    return max(0, (end - start).total_seconds() * 1000)
 
 
 def _summary(

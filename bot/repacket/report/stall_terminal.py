@@ -48,7 +48,7 @@ def live_table(reports: list[SessionReport], now: datetime, most_rows: int) -> "
 
     headings = ("session", "agent", "project", "state", "stalled for", "last active", "burnt")
     caption = " ".join(words.totals(Figures.of(reports)))
-    table = Table(*headings, box=None, caption=caption, caption_justify="left", expand=True)
+    table = Table(*headings, box=None, caption=caption, caption_justify="left")
     live = [report for report in reports if report.state in ("stalled", "working")]
     for report in stalled_first(live)[:most_rows]:
         table.add_row(

@@ -21,6 +21,7 @@ from repacket.worker.decide import Verdict
 from repacket.worker.deliver import Outbox
 from repacket.worker.fetch import Case
 from repacket.worker.issues import Fetched, Issues, digest
+from repacket.worker.stalled_workers import StalledWorkers
 from repacket.worker.updates import Updates
 from repacket_packets.context import Evidence
 from repacket_packets.decide import rules_version
@@ -94,6 +95,9 @@ class Worker:
         yield from dict.fromkeys(notice for one in passes for notice in one.notices)
         if obstacle := passes[0].obstacle_to_all_work():
             yield Notice(f"Work was due, and none was done: {obstacle}.", failure=True)
+        if selection.ids is None and not (self.should_stop() or self.budget.spent()):
+            stalled = StalledWorkers(self.queue, self.tracker, self.settings, dry_run=self.dry_run)
+            yield from stalled.review(selection.queues)
         yield from self.gatherer.notices()
         yield from read.notices(self.reader)
         yield from self._brake.notices()

@@ -49,14 +49,16 @@ def examine(
     window: tuple[datetime, datetime] | None = None,
     now: datetime,
     thresholds: Thresholds,
+    quick: bool = False,
 ) -> Iterator[SessionReport]:
     """Report on the `sessions` named, or else on those active in `window`, or else on all.
 
     `store` is a file, a folder or an opencode server's URL. What cannot be read raises BadInput,
     or OwnFault, but only after all that can be read was yielded: keep the reports that came.
+    If `quick`, a session is sought only in files' names and first lines, where agents put its id.
     """
     since = millis(window[0]) if window and not sessions else 0
-    scan = Scan(Wanted(frozenset(sessions), since), thresholds, millis(now))
+    scan = Scan(Wanted(frozenset(sessions), since), thresholds, millis(now), quick)
     named = set(map(safe_id, sessions))
     for family in scan.store(store):
         for member in in_families(family, thresholds, scan.now):
@@ -102,6 +104,7 @@ class Scan:
     wanted: Wanted
     thresholds: Thresholds
     now: int
+    quick: bool = False
     failures: list[str] = field(default_factory=list)
     own_fault: bool = False
     passed_over: list[str] = field(default_factory=list)
@@ -167,7 +170,7 @@ class Scan:
             reports = [member.report for member in members]
             ids = {report.session for report in reports if report.parent in asked} - asked
             asked |= ids
-            if not ids and not anywhere:
+            if not (ids or anywhere or self.quick):
                 ids, anywhere = asked - {report.session for report in reports}, True
         return members
 

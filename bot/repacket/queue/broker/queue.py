@@ -25,6 +25,7 @@ from repacket.queue.base import (
     Record,
     Survey,
     Undelivered,
+    WorkerClaim,
 )
 from repacket.queue.broker import leases, outbox, upkeep
 from repacket.queue.broker.changes import CHANGING, Changes
@@ -100,6 +101,28 @@ class BrokerQueue:
 
     def renew(self, lease: Lease, ids: Sequence[int]) -> None:
         self._journal.update(partial(leases.renew, lease=lease, ids=ids))
+
+    def worker_claims(
+        self, queues: Collection[str], session_path: Sequence[str]
+    ) -> list[WorkerClaim]:
+        self._queues.add(queues)
+        tasks = self._rows.claimed(queues or self._queues.names())
+        return [WorkerClaim.of(task, session_path) for task in tasks]
+
+    def release_worker_claim(self, claim: WorkerClaim, session_path: Sequence[str]) -> bool:
+        """The broker checks only the worker and its lane, so the row is read just before."""
+        task = self._rows.one(claim.task)
+        now = task and task.status == "claimed" and WorkerClaim.of(task, session_path)
+        if not now or now._replace(until=claim.until) != claim:
+            return False
+        holder = {"task_id": claim.task, "worker": claim.worker, "lane": claim.lane}
+        try:
+            self._client.send("release", **holder, reason="repacket: its session has stalled")
+        except Refused:
+            if self._rows.one(claim.task) == task:
+                raise
+            return False
+        return True
 
     def bookmark(self, reader: str) -> Bookmark | None:
         return self._journal.read().bookmarks.get(reader)

@@ -79,6 +79,10 @@ class Rows:
             self._listing.pop(task_id, None)
         return parse(row) if row else None
 
+    def claimed(self, queues: Collection[str | None]) -> list[Task]:
+        rows = (row for queue in queues for row in self._pages(queue=queue, status="claimed"))
+        return [parse(row) for _, row in sorted({row["id"]: row for row in rows}.items())]
+
     def with_key(self, key: str, queues: Collection[str | None]) -> list[Task]:
         """By id: in any status in these queues, and those that were last seen live in any other."""
         rows = {
