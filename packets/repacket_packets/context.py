@@ -38,7 +38,7 @@ class Evidence(BaseModel):
         def __init__(
             self,
             *,
-            source: Literal["code", "store", "reporter"],
+            source: Literal["code", "store", "reporter", "worker"],
             summary: str,
             lines: tuple[PacketLine, ...] = (),
             markdown: str = "",
