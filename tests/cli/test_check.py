@@ -55,7 +55,7 @@ def test_a_person_sees_the_defect_the_repair_and_the_question():
     result = check(mistyped(), packet(tests=[]), packet(), flags=())
 
     assert "  kind_mismatch: Typed triage, but the criteria demand a change" in result.stdout
-    assert "  new key: repo-health:v1:fix:acme/app:issue:7\n" in result.stdout
+    assert "  + dedupe_key: repo-health:v1:fix:acme/app:issue:7\n" in result.stdout
     assert "  then run: repacket issue acme/app#7\n" in result.stdout
     assert result.stdout.endswith("\n1 sound, 2 with defects\n")
 
@@ -63,7 +63,7 @@ def test_a_person_sees_the_defect_the_repair_and_the_question():
 def test_a_packets_text_cannot_drive_the_terminal():
     result = check(mistyped() | {"title": "x\x1b]0;y\x07\n::error::z ##[error]"}, flags=())
 
-    assert "new title" in result.stdout
+    assert "+ title: " in result.stdout
     assert not any(bad in result.stdout for bad in ("\x1b", "\n::", "##["))
 
 

@@ -1,5 +1,8 @@
 """`repacket check`: judge packets offline."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import click
 
 from repacket.cli.output import json_option, print_json, warn
@@ -51,7 +54,21 @@ def command(files: tuple[str, ...], as_json: bool) -> None:
                 whole=("where", "repaired"),
             )
         else:
-            click.echo("\n".join(verdict_lines(f"{entry.where} (scope: {plan.scope})", plan)))
+            heading = f"{entry.where} (scope: {plan.scope})"
+            click.echo("\n".join(verdict_lines(heading, plan, _filed(entry.packet))))
     if counts.total() > 1 and not as_json:
         click.echo(", ".join(f"{count} {name}" for name, count in counts.items()))
     raise click.exceptions.Exit(2 if counts["unreadable"] else min(counts["with defects"], 1))
+
+
+def _filed(given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A task's row has columns that are no part of its packet."""
+    from pydantic import ValidationError
+
+    from repacket_packets.task import Task
+
+    columns = {name: value for name, value in given.items() if value is not None}
+    try:
+        return Task.model_validate({"id": 0, **columns}).packet()
+    except ValidationError:
+        return given

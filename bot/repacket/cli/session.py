@@ -66,5 +66,5 @@ def show(
         if isinstance(events, Generator):
             events.close()  # so that it releases its leases while the queue is still open
         summary.tell_runner(environment.github_step_summary, environment.github_output)
-    click.echo(summary.sentence(), err=True)
+    click.echo("\n".join([*summary.causes(), summary.sentence()]), err=True)
     return int(summary.failed)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from contextlib import closing
-from difflib import unified_diff
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from repacket.demo import scene
 from repacket.evidence.checkouts import Checkouts
 from repacket.evidence.gather import Gatherer
 from repacket.queue.embedded import EmbeddedQueue
+from repacket.report.diff import diff_lines, packet_diff
 from repacket.report.text import quote
 from repacket.results import Event
 from repacket.settings import Settings
@@ -57,7 +57,7 @@ def play(folder: Path, say: Callable[[str], None]) -> list[Event]:
         after = list(queue.tasks())
 
     say(_heading("2. repacket reviews it: the packet, before and after"))
-    say(_difference(before, after[-1]))
+    say("\n".join(diff_lines(packet_diff(before.packet(), after[-1].packet()))))
     say(_heading("3. The queue and the labels now"))
     say("\n".join(map(_task_line, after)) + f"\n  labels on {scene.ISSUE}: {labels()}")
     say(_heading("4. The comment on the issue"))
@@ -76,24 +76,3 @@ def _heading(text: str) -> str:
 
 def _task_line(task: Task) -> str:
     return f"  task {task.id}  {task.status:<9}  kind={task.payload['kind']}"
-
-
-def _difference(before: Task, after: Task) -> str:
-    old, new = (_lines(task.packet()) for task in (before, after))
-    colours = {"-": "red", "+": "green"}
-    changes = [line for line in list(unified_diff(old, new, n=0))[2:] if line[0] in colours]
-    return "\n".join(
-        click.style(quote(f"  {line[0]} {line[1:]}", "terminal", limit=160), fg=colours[line[0]])
-        for line in changes
-    )
-
-
-def _lines(packet: dict[str, Any]) -> list[str]:
-    fields = packet | packet["payload"]
-    names = ("kind", "title", "dedupe_key", "timebox_minutes")
-    replaces = fields.get("repacket", {}).get("replaces")
-    return [
-        *(f"{name}: {fields[name]}" for name in names),
-        *(f"evidence: {line}" for line in fields["evidence"]),
-        *([f"repacket.replaces: {replaces}"] if replaces else []),
-    ]

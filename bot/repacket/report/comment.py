@@ -1,14 +1,14 @@
 """Our one comment on an issue. The same state always gives the same words."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from repacket.queue.base import Delivery, Glance, Record
 from repacket.report.text import quote
+from repacket.report.verdict import change_markdown, found_markdown, question_markdown
 from repacket_packets.context import Evidence
 from repacket_packets.issue import COMMENT_MARKER
-from repacket_packets.plan import Plan
+from repacket_packets.plan import Answer, Plan
 
 _SOURCES = {
     "code": "Code",
@@ -17,11 +17,16 @@ _SOURCES = {
     "worker": "Stalled worker",
 }
 _SECTION = re.compile(r"<!-- repacket:(\w+) -->\n.*?\n<!-- /repacket:\1 -->", re.DOTALL)
-_SHOWN_ELSEWHERE = ("label_drift", "stale_evidence")  # in the labels, and in the evidence
-_FIELDS = {"kind": "kind", "timebox_minutes": "timebox", "repo": "repository"}
+_ANSWERS: dict[Answer, str] = {
+    "implementation": "it was answered that this is a fix (`--as implementation`)",
+    "triage": "it was answered that this is triage (`--as triage`)",
+    "unblock": "it was answered that the task should be unblocked",
+    "retire": "it was answered that the task should be retired",
+    "leave": "it was answered that the task should be left",
+    "edit": "it was answered with an edit of the packet",
+}
 # With three sections of evidence, these keep the comment under GitHub's 65,536 characters.
 _MOST_QUESTIONS = 3
-_MOST_DEFECTS = 4
 _MOST_EARLIER = 8
 _LINE = 400
 
@@ -77,31 +82,18 @@ def _open_questions(delivery: Delivery, live: Sequence[Glance]) -> list[tuple[in
 
 
 def _question(task: int, plan: Plan) -> str:
-    assert plan.question
-    return "\n".join(
-        [
-            f"**Task {task} needs a decision; repacket left it as it is.**\n",
-            *_what_was_wrong(plan),
-            f"- **Why it asks:** {quote(plan.question.reason or plan.reason, limit=_LINE)}",
-            *([f"  > {quote(plan.question.quote, limit=_LINE)}"] if plan.question.quote else ()),
-            *_read_by(plan),
-            f"- **Question:** {quote(plan.question.text, limit=2 * _LINE)}",
-            f"- **To answer:** {quote(plan.question.command, 'code')}",
-        ]
-    )
+    headline = f"**Task {task} needs a decision; repacket left it as it is.**\n"
+    return "\n".join([headline, *question_markdown(plan)])
 
 
 def _change(record: Record) -> str:
-    lines = [f"**{_headline(record)}**\n", *_what_was_wrong(record.plan)]
-    if not record.undone:
-        repaired = record.plan.repaired
-        done = _differences(record.before.packet(), repaired) if repaired else []
-        lines.append(f"- **Done:** {'; '.join(done) or quote(record.plan.reason, limit=_LINE)}")
-        lines += _read_by(record.plan)
-        if record.answer:
-            lines.append(f"- **Why:** it was answered with `--as {record.answer}`")
-        lines.append(f"- **To undo:** `repacket undo {record.before.id}`")
-    return "\n".join(lines)
+    lines = [f"**{_headline(record)}**\n"]
+    if record.undone:
+        return "\n".join(lines + found_markdown(record.plan))
+    lines += change_markdown(record.plan, record.before.packet())
+    if record.answer:
+        lines.append(f"- **Why:** {_ANSWERS[record.answer]}")
+    return "\n".join([*lines, f"- **To undo:** `repacket undo {record.before.id}`"])
 
 
 def _headline(record: Record) -> str:
@@ -113,35 +105,6 @@ def _headline(record: Record) -> str:
     if record.successor == task:
         return f"repacket repaired task {task} and put it back in the queue."
     return f"repacket repaired task {task} and queued it as task {record.successor}."
-
-
-def _what_was_wrong(plan: Plan) -> list[str]:
-    defects = [defect for defect in plan.defects if defect.kind not in _SHOWN_ELSEWHERE]
-    defects = defects or list(plan.defects)
-    return [f"- **Found:** {quote(d.detail, limit=_LINE)}" for d in defects[:_MOST_DEFECTS]]
-
-
-def _read_by(plan: Plan) -> list[str]:
-    # A reader that another has checked is named with it, and not once more alone.
-    names = [one for one in plan.readers if sum(one in other for other in plan.readers) == 1]
-    return [f"- **Decided by:** {quote('; '.join(names), limit=_LINE)}"] if names else []
-
-
-def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    before = old["payload"] if isinstance(old["payload"], dict) else {}
-    values = [(name, before.get(key), new["payload"].get(key)) for key, name in _FIELDS.items()]
-    values.append(("priority", old.get("priority"), new.get("priority")))
-    changed = [f"{name} {_value(was)} → {_value(now)}" for name, was, now in values if was != now]
-    if old.get("dedupe_key") != new["dedupe_key"]:
-        changed.append("new dedupe key")
-    if changed:
-        same = before.get("acceptance") == new["payload"]["acceptance"]
-        changed.append("criteria unchanged" if same else "criteria corrected")
-    return changed
-
-
-def _value(value: object) -> str:
-    return "none" if value is None else quote(str(value), "code", limit=60)
 
 
 def _sections(evidence: Sequence[Evidence], current: str) -> list[str]:

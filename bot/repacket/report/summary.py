@@ -1,11 +1,15 @@
 """What a run came to: a sentence for the terminal, and an Action's job summary and outputs."""
 
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from repacket.errors import BadInput
 from repacket.report.text import quote
+from repacket.report.verdict import change_markdown, main_defect, question_markdown, reason
 from repacket.results import Event, Notice, Result
+from repacket_packets.plan import Plan
 
 _COUNTS = {
     "keep": "kept",
@@ -17,10 +21,32 @@ _COUNTS = {
     "overtaken": "overtaken",
     "failed": "failed",
 }
+_EXPLAINED = ("requeue", "retire", "escalate")
 # A job summary over 1 MiB is dropped whole.
-_MOST_ROWS = 500
+_ROOM = 280_000  # bytes for each of the table, the questions and the changes
 _MOST_HEALTHY = 1000
 _MOST_NOTICES = 50
+
+
+@dataclass
+class _Part:
+    """Those blocks of one part of the job summary that fit."""
+
+    blocks: list[str] = field(default_factory=list)
+    room: int = _ROOM
+    left_out: int = 0
+
+    def add(self, write: Callable[[Result], str], result: Result) -> None:
+        block = write(result) if self.room > 0 else ""
+        self.room -= len(block.encode())
+        if self.room > 0:
+            self.blocks.append(block)
+        else:
+            self.left_out += 1
+
+    def under(self, heading: str) -> list[str]:
+        more = [f"{self.left_out} more are not shown."] if self.left_out else []
+        return [f"### {heading}", *self.blocks, *more] if self.blocks else []
 
 
 class Summary:
@@ -28,7 +54,8 @@ class Summary:
         self.failed = False
         self._dry_run = dry_run
         self._counts: Counter[str] = Counter()
-        self._rows: list[str] = []
+        self._causes: dict[str, Counter[str]] = {name: Counter() for name in _EXPLAINED}
+        self._rows, self._questions, self._changes = _Part(), _Part(), _Part()
         self._healthy: list[str] = []
         self._notices: list[str] = []
 
@@ -43,8 +70,23 @@ class Summary:
         if event.healthy and event.task:
             if len(self._healthy) < _MOST_HEALTHY:
                 self._healthy.append(str(event.task))
-        elif len(self._rows) < _MOST_ROWS:
-            self._rows.append(_row(event))
+        else:
+            self._rows.add(_row, event)
+        if event.action in _EXPLAINED:
+            self._causes[event.action][_cause(event.plan)] += 1
+            if event.plan.question:
+                self._questions.add(_question, event)
+            else:
+                self._changes.add(_change, event)
+
+    def causes(self) -> list[str]:
+        """Return a line for each action, which counts its tasks by their main cause."""
+        return [
+            f"{_COUNTS[action].capitalize()}: "
+            + ", ".join(f"{cause} {count}" for cause, count in causes.most_common())
+            for action, causes in self._causes.items()
+            if causes
+        ]
 
     def sentence(self) -> str:
         counts = [f"{self._counts[name]} {name}" for name in _COUNTS.values() if self._counts[name]]
@@ -56,14 +98,17 @@ class Summary:
         return f"{text} This was a dry run: nothing was written." if self._dry_run else text
 
     def markdown(self) -> str:
-        blocks = ["## repacket", self.sentence(), "\n".join(self._notices)]
-        if self._rows:
+        causes = [f"- {quote(line)}" for line in self.causes()]
+        blocks = ["## repacket", self.sentence(), "\n".join([*causes, *self._notices])]
+        if self._rows.blocks:
             head = ["| Task | Issue | Action | Defects | Detail |", "|---|---|---|---|---|"]
-            blocks.append("\n".join([*head, *self._rows]))
+            blocks.append("\n".join([*head, *self._rows.blocks]))
         if self._healthy:
             blocks.append(f"Healthy, and kept as they are: {', '.join(self._healthy)}.")
-        if unlisted := self._counts.total() - len(self._rows) - len(self._healthy):
+        if unlisted := self._counts.total() - len(self._rows.blocks) - len(self._healthy):
             blocks.append(f"{unlisted} more are not listed.")
+        blocks += self._questions.under("Questions")
+        blocks += self._changes.under("Planned changes" if self._dry_run else "Changes")
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def tell_runner(self, step_summary: Path | None, output: Path | None) -> None:
@@ -81,7 +126,7 @@ class Summary:
 def _row(result: Result) -> str:
     plan = result.plan
     action = result.action if result.stands else result.fate
-    detail = result.why or (plan.question.text if plan.question else plan.reason)
+    detail = result.why or reason(plan)
     cells = (
         str(result.task or ""),
         str(result.issue or ""),
@@ -90,3 +135,24 @@ def _row(result: Result) -> str:
         detail,
     )
     return f"| {' | '.join(quote(cell, limit=200) for cell in cells)} |"
+
+
+def _cause(plan: Plan) -> str:
+    if plan.question and plan.question.cause:
+        return plan.question.cause
+    return main_defect(plan) or "as_asked"
+
+
+def _question(result: Result) -> str:
+    return "\n".join([f"**{quote(_name(result))}**\n", *question_markdown(result.plan)])
+
+
+def _change(result: Result) -> str:
+    lines = "\n".join(change_markdown(result.plan, result.before or {}))
+    summary = quote(f"{_name(result)}: {result.action}", "html")
+    return f"<details><summary>{summary}</summary>\n\n{lines}\n\n</details>"
+
+
+def _name(result: Result) -> str:
+    task = result.task and f"Task {result.task}"
+    return ", ".join(str(part) for part in (task, result.issue) if part)

@@ -3,7 +3,7 @@
 import click
 
 from repacket.report.text import quote
-from repacket.report.verdict import verdict_lines
+from repacket.report.verdict import inline, verdict_lines
 from repacket.results import Result
 
 
@@ -18,4 +18,6 @@ def result_lines(result: Result) -> list[str]:
         notes.append(f"queued as task {result.successor}")
     if not result.stands:
         notes.append(f"not applied: {result.why}")
-    return [*verdict_lines(heading, result.plan), *(f"  {quote(n, 'terminal')}" for n in notes)]
+    lines = verdict_lines(heading, result.plan, result.before)
+    lines += (f"  {inline(note)}" for note in notes)
+    return [*lines, ""] if len(lines) > 1 else lines
