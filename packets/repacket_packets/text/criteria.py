@@ -37,7 +37,7 @@ _LONGEST_LABEL = 80
 
 def split_list(text: str) -> list[str]:
     """The items of a Markdown list. Text that holds no list is one item."""
-    lines = text.splitlines()
+    lines = re.split(r"\r\n?|\n", text)  # only what ends a line in Markdown, and so ends a quote
     if not any(map(_BULLET.match, lines)):
         return [text.strip()] if text.strip() else []
     items: list[list[str]] = []

@@ -1,13 +1,15 @@
-"""The shape of a comment: its sentences, its fenced blocks and what it hides."""
+"""The shape of a comment: its sentences, its fenced and quoted blocks, and what it hides."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
+
+from repacket_packets.text.markdown import parse
 
 _HIDDEN = re.compile(r"^[ \t]*+<!--.*?(?:-->|\Z)|<!--[^\n<]*?-->", re.DOTALL | re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_FENCE = re.compile(r"^[ \t>]*+(`{3,}+(?=[^`\n]*+$)|~{3,}+)", re.MULTILINE)
 # A code span is matched first so that a full stop inside it ends nothing.
 _BREAK = re.compile(
     r"`[^`\n]{1,300}`|(?P<end>(?<!e\.g)(?<!i\.e)[.!?;](?=\s)"
@@ -25,12 +27,6 @@ class Layout:
         breaks = (found.end() for found in _BREAK.finditer(self.text) if found["end"])
         self._sentences = [0, *breaks, len(self.text)]
         self._lines = [0, *(found.end() for found in re.finditer("\n", self.text))]
-        self._fences: list[int] = []
-        opener = ""
-        for fence in _FENCE.finditer(self.text):
-            if not opener or fence[1].startswith(opener):
-                opener = "" if opener else fence[1]
-                self._fences.append(fence.start())
 
     def sentences(self) -> Iterator[tuple[int, int]]:
         """The start and stop of each sentence of a length that a person would write."""
@@ -53,7 +49,15 @@ class Layout:
         return self.text[max(self.sentence(offset)[0], offset - length) : offset]
 
     def is_fenced(self, offset: int) -> bool:
-        return bisect_right(self._fences, offset) % 2 == 1
+        return bisect_right(self._lines, offset) - 1 in self._block_lines["fence"]
 
     def is_quoted(self, offset: int) -> bool:
-        return self.text.startswith(">", self.line_start(offset))
+        return bisect_right(self._lines, offset) - 1 in self._block_lines["blockquote_open"]
+
+    @cached_property
+    def _block_lines(self) -> dict[str, set[int]]:
+        lines: dict[str, set[int]] = {"fence": set(), "blockquote_open": set()}
+        for token in parse(self.text).tokens:
+            if token.map and token.type in lines:
+                lines[token.type].update(range(*token.map))
+        return lines

@@ -6,8 +6,6 @@ from collections.abc import Container
 from dataclasses import dataclass
 from itertools import pairwise
 
-from markdown_it import MarkdownIt
-
 from repacket.evidence.code.layout import Layout
 from repacket.evidence.code.leads.words import (
     STOPWORDS,
@@ -18,11 +16,12 @@ from repacket.evidence.code.leads.words import (
     plain,
     terms,
 )
+from repacket_packets.text.markdown import parse
+from repacket_packets.text.redact import MASK, redact
 
 MAX_CHARS = 66_000  # the longest title and body that GitHub allows
 MAX_REPEATS = 3  # of one term: a log says the same thing many times
 
-_BLOCKS = MarkdownIt("commonmark").disable("inline")
 _URL = re.compile(r"https?://[^\s)>\]]+")
 # A line in a list of what is installed.
 _VERSION = re.compile(
@@ -68,10 +67,12 @@ class Clues:
 
 
 def read_clues(text: str, form_lines: Container[str]) -> Clues:
+    # A lead's reason repeats single words, and out of its place a secret cannot be recognised.
+    text = redact(text[: 2 * MAX_CHARS]).replace(MASK, "")
     layout = Layout(text[:MAX_CHARS].lstrip("\ufeff \r\n"))
     title, *lines = layout.text.split("\n")
     own = (line for line in lines if plain(line) not in form_lines and not _VERSION.match(line))
-    blocks = _BLOCKS.parse(_URL.sub(" ", "\n".join(own)))
+    blocks = parse(_URL.sub(" ", "\n".join(own))).tokens
     code = "\n".join(block.content for block in blocks if block.type in {"fence", "code_block"})
     prose = "\n".join(block.content for block in blocks if block.type in {"inline", "html_block"})
 
