@@ -33,12 +33,12 @@ class Refused(RepacketError):
     """A service turned down one request for good. Other requests may still succeed."""
 
 
-def explain(error: Exception) -> str:
+def explain(error: BaseException) -> str:
     """Say whose fault an error is: the user's or a service's, the machine's, or our own."""
     if isinstance(error, RepacketError):
         return str(error)
-    if isinstance(error, MemoryError):
-        return "The machine ran out of memory."
+    if shortage := exhausted(error):
+        return redact(shortage)
     if isinstance(error, OSError):
         return redact(f"The machine reported: {error}.")
     return redact(f"repacket hit a bug of its own: {error!r}")[:500]

@@ -25,8 +25,11 @@ from repacket_packets.rules import (
     shape,
 )
 from repacket_packets.rules.finding import GIVE_UP, Ask, Finding, Rule
+from repacket_packets.rules.promotion import obstacles
 from repacket_packets.successor import successor
 from repacket_packets.values import one_line, quoted
+
+_MOST_TOLD = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,12 +216,23 @@ def _escalated(found: _Inspection) -> Plan:
         quote=one_line(ask.quote, 300),
         defect=kind if kind in defects or not defects else defects[0],
         cause=ask.cause or kind,
+        also=_also_overruled(ask, found) if "fix" in answers else (),
         answers=answers,
     )
-    reason = (
-        f"{ask.reason.removesuffix('.')}: {quoted(ask.quote, 300)}" if ask.quote else ask.reason
-    )
-    return _plan(found, "escalate", reason, question=question, labels=_drift(found))
+    return _plan(found, "escalate", _told(ask), question=question, labels=_drift(found))
+
+
+def _told(ask: Ask) -> str:
+    return f"{ask.reason.removesuffix('.')}: {quoted(ask.quote, 300)}" if ask.quote else ask.reason
+
+
+def _also_overruled(asked: Ask, found: _Inspection) -> tuple[str, ...]:
+    """Nobody should overrule an objection without having seen it."""
+    facts, others = found.facts, [ask for _, ask in found.asks if not ask.waits]
+    if facts.thread:
+        barred = obstacles(DefectKind.OBJECTION, facts, found.policy, unconfirmed_bars=False)
+        others[:0] = [each.ask for each in barred if each.ask and not each.ask.waits]
+    return tuple(dict.fromkeys(_told(ask) for ask in others if ask != asked))[:_MOST_TOLD]
 
 
 def _ends_it(reply: str, found: _Inspection) -> bool:

@@ -98,6 +98,7 @@ class Question(BaseModel):
     quote: str = ""  # the words behind that reason
     defect: str = ""  # the `DefectKind` that is to be repaired
     cause: str = ""  # the `DefectKind` that stands in the way, which may be the same
+    also: tuple[str, ...] = ()  # the other obstacles that an answer would overrule, with quotes
     # The replies that end it, the likeliest first: those of `REPLIES`, or `set PATH=VALUE`.
     answers: tuple[str, ...] = ()
 

@@ -35,7 +35,8 @@ def read_ahead(tasks: Iterable[Task], policy: Policy, reader: Reader) -> None:
     """Read many tasks' criteria in one batch. A reader remembers them for `read_facts`."""
     drafts = (Draft(task.packet()) for task in tasks)
     lists = (draft.texts("payload.acceptance") for draft in drafts if policy.retypes(draft.kind))
-    reader.read(SCOPE, [text for criteria in lists if (text := as_text(criteria))])
+    # Not marked as trusted, so that an endpoint is asked only within a task's own deadline.
+    reader.read(SCOPE, [Text(text.words) for criteria in lists if (text := as_text(criteria))])
 
 
 def read_facts(
@@ -143,7 +144,7 @@ def _after_merge(packet: Draft, context: Context) -> str | None:
         note, written = note_in(comment.body), moment(comment.created_at)
         is_later = not (times and written) or written >= max(times)
         if is_later and not comment.ours and not (note and note.is_bookkeeping and comment.trusted):
-            return prose_of(comment.body) or "a comment"
+            return prose_of(redact(comment.body)) or "a comment"
     return None
 
 
@@ -166,7 +167,8 @@ def _conflicts(packet: Draft, criteria: Sequence[str]) -> tuple[Conflict, ...]:
 def _blocker(task: Task, reader: Reader) -> Reading[Request]:
     if task.status != "blocked" or task.quarantined or not task.blocker:
         return Reading()
-    return reader.read(REQUEST, [Text(own_words(task.blocker[:_LONGEST_BLOCKER]), trusted=True)])[0]
+    words = own_words(redact(task.blocker)[:_LONGEST_BLOCKER])
+    return reader.read(REQUEST, [Text(words, trusted=True)])[0]
 
 
 def _fits(facts: Facts, policy: Policy) -> bool:
@@ -225,8 +227,8 @@ def _may_be_promoted(facts: Facts, policy: Policy) -> bool:
     kind, own = facts.packet.kind, facts.criteria
     if policy.spell_kind(kind) not in (policy.fix_kind, policy.triage_kind, None):
         return facts.blocker.answer == "exclusion"
-    offers_change = facts.offered.scope == "implementation"
     if policy.spell_kind(kind) != policy.fix_kind:
-        may_fix = own.reading.guess == "implementation" or policy.alias(kind) == "implementation"
-        return may_fix or (offers_change and facts.worker_objects)
+        # Also where a question may follow, which must show what its answer would overrule.
+        return own.reading.guess != "triage" or facts.worker_objects or not policy.spell_kind(kind)
+    offers_change = facts.offered.scope == "implementation"
     return bool(own.conflicts) or (offers_change and facts.offered.items != own.items)

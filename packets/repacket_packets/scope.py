@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from repacket_packets.facts import Criteria
 from repacket_packets.plan import Scope
@@ -51,6 +52,11 @@ def as_text(criteria: Sequence[str]) -> Text | None:
     """The criteria as a reader takes them; None if there are none, or they are past a limit."""
     if sum(map(len, criteria)) > MAX_TOTAL_CHARS:
         return None
+    return _joined(tuple(criteria))
+
+
+@lru_cache(maxsize=256)  # one review comes back to its criteria several times
+def _joined(criteria: tuple[str, ...]) -> Text | None:
     own = demands(criteria)
     return Text("\n".join(own.values()), trusted=True) if 0 < len(own) <= MAX_CRITERIA else None
 

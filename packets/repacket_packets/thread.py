@@ -7,6 +7,7 @@ from typing import Any
 from repacket_packets.facts import Facts, Remark, SensitiveSubject, Thread
 from repacket_packets.issue import Issue
 from repacket_packets.labels import find_label
+from repacket_packets.plan import Scope
 from repacket_packets.policy import Policy
 from repacket_packets.reader.base import SCOPE, STANCE, SUBJECT, Reader, Reading, Stance
 from repacket_packets.record import without_our_evidence
@@ -16,6 +17,7 @@ from repacket_packets.text.issue_form import report_of
 from repacket_packets.text.markdown import own_words
 from repacket_packets.text.notes import Note, note_in, prose_of
 from repacket_packets.text.provenance import Text
+from repacket_packets.text.redact import redact
 from repacket_packets.text.stop_rules import matching_rule
 from repacket_packets.values import moment, texts
 
@@ -39,20 +41,18 @@ def trusted_texts(issue: Issue) -> list[Text]:
 
 
 def read_thread(facts: Facts, policy: Policy, reader: Reader) -> Thread:
-    issue, packet = facts.context.issue, facts.packet
+    issue = facts.context.issue
     comments = trusted_texts(issue) if issue else []
-    report = [issue.report] if issue and issue.trusted else []
-    findings = [*packet.texts("body"), *texts(without_our_evidence(packet.payload))]
-    in_packet = [*packet.texts("payload.problem"), *findings]
     notes = [note_in(text.words) for text in comments]
     headers = [_header_stance(note, policy) for note in notes]
-    prose = [
-        replace(text, words=_prose(text, note))
+    unheaded = [
+        _prose(text, note)
         for text, note, header in zip(comments, notes, headers, strict=True)
         if header is None
     ]
-    prose += [replace(text, words=prose_of(text.words)) for text in report]
-    prose.append(Text("\n".join(map(own_words, in_packet)), trusted=True))
+    report = [_prose(issue.report)] if issue and issue.trusted else []
+    in_packet = _packet_words(facts)
+    prose = [*unheaded, *report, _ours(*in_packet)]
     if (issue and issue.older_comments) or sum(len(t.words) for t in prose) > MOST_CHARACTERS:
         return Thread(whole=False)
 
@@ -64,26 +64,42 @@ def read_thread(facts: Facts, policy: Policy, reader: Reader) -> Thread:
         for place, (text, note, header) in enumerate(zip(comments, notes, headers, strict=True))
     )
     sensitive, subjects = _subject(facts, prose, policy, reader)
-    lists = (facts.criteria, facts.offered)
-    change = next((each for each in lists if each.reading.guess == "implementation"), None)
-    criteria = as_text(change.items) if change else None
-    scopes = reader.read(SCOPE, [criteria] if criteria else [], for_promotion=True)
+    scopes = _checked_scope(facts, reader)
     readings: list[Reading[Any]] = [*stances, *subjects, *scopes]
-    failures = sorted({reading.failure for reading in readings if reading.failure})
-    disputed = any(scope.guess != "implementation" for scope in scopes)
+    failures = {reading.failure for reading in readings if reading.failure}
+    is_disputed = any(scope.guess != "implementation" for scope in scopes)
     everyone = (
         [issue.title, issue.body, *(c.body for c in issue.comments if not c.ours)] if issue else []
     )
     return Thread(
         whole=True,
         comments=remarks,
-        report=Remark("the issue's body", next(read), seen=seen >= 0) if report else None,
-        packet=Remark("the packet", stances[-1], by_agent=True, seen=seen >= 0),
+        report=Remark("the issue's body", next(read), seen=True) if report else None,
+        packet=Remark("the packet", next(read), by_agent=True, seen=True),
         sensitive=sensitive,
         missing_details=missing_details([*in_packet, *everyone]),
         readers=tuple(dict.fromkeys(reading.reader for reading in readings if reading.reader)),
-        failure=failures[-1] if failures else "disputed" if disputed else None,
+        failure=max(failures, default="disputed" if is_disputed else None),
     )
+
+
+def _packet_words(facts: Facts) -> list[str]:
+    """What the packet says of the defect, less the evidence that we added ourselves."""
+    evidence = texts(without_our_evidence(facts.packet.payload))
+    return [*facts.packet.texts("payload.problem", "body"), *evidence]
+
+
+def _ours(*fields: str) -> Text:
+    """The own words of fields of the task, which is the fleet's and so trusted."""
+    return Text("\n".join(own_words(redact(field)) for field in fields), trusted=True)
+
+
+def _checked_scope(facts: Facts, reader: Reader) -> list[Reading[Scope]]:
+    """The criteria that a fix would have, read once more for a reader that checks promotions."""
+    lists = (facts.criteria, facts.offered)
+    change = next((each for each in lists if each.reading.guess == "implementation"), None)
+    criteria = as_text(change.items) if change else None
+    return reader.read(SCOPE, [criteria] if criteria else [], for_promotion=True)
 
 
 def _header_stance(note: Note | None, policy: Policy) -> Reading[Stance] | None:
@@ -98,11 +114,12 @@ def _header_stance(note: Note | None, policy: Policy) -> Reading[Stance] | None:
     return Reading("neutral", 1.0, HEADER) if note.is_bookkeeping else None
 
 
-def _prose(text: Text, note: Note | None) -> str:
-    if note is None:
-        return prose_of(text.words)
-    verdict = note.fields.get("verdict", "").replace("_", " ").replace("-", " ")
-    return f"Verdict: {verdict}\n{prose_of(note.body)}" if verdict else prose_of(note.body)
+def _prose(text: Text, note: Note | None = None) -> Text:
+    """It is redacted first, as a secret that is cut into sentences can no longer be told."""
+    words = prose_of(redact(note.body if note else text.words))
+    if verdict := note.fields.get("verdict") if note else None:
+        words = f"Verdict: {redact(verdict).replace('_', ' ').replace('-', ' ')}\n{words}"
+    return replace(text, words=words)
 
 
 def _who(text: Text, note: Note | None) -> str:
@@ -111,9 +128,9 @@ def _who(text: Text, note: Note | None) -> str:
 
 
 def _seen(facts: Facts, comments: Sequence[Text], notes: Sequence[Note | None]) -> int:
-    """How many of the comments the worker had before it when it asked for a repair; else -1."""
+    """How many of the comments the worker had before it when it asked for this repair."""
     if facts.blocker.answer not in ("kind", "criteria", "exclusion"):
-        return -1
+        return 0
     worked_at = facts.task.worked_at
     count = 0
     for place, (text, note) in enumerate(zip(comments, notes, strict=True), 1):
@@ -132,18 +149,18 @@ def _subject(
     marks = [*sorted(facts.labels), *packet.texts("payload.risk.flags")]
     if mark := find_label(marks, policy.sensitive_labels):
         return SensitiveSubject("a subject that is marked as sensitive", mark), []
-    claim = packet.texts("title", "payload.issue.title", "payload.problem")
-    demands = packet.texts("payload.acceptance", "payload.tests", "payload.scope.include")
-    reported = [issue.title, issue.body] if issue else []
-    searched = [*claim, *demands, *marks, *reported, facts.task.blocker]
-    if found := matching_rule(policy.stop_rules, [*searched, *(text.words for text in prose)]):
+    claim = packet.texts("payload.issue.title", "payload.problem") or packet.texts("title")
+    demands = packet.texts("title", "payload.acceptance", "payload.tests", "payload.scope.include")
+    reported = [redact(issue.title), redact(issue.body)] if issue else []
+    searched = [*claim, *demands, *marks, *reported, facts.task.blocker, *(t.words for t in prose)]
+    if found := matching_rule(policy.stop_rules, searched):
         return SensitiveSubject(*found), []
 
-    work = [Text(own_words(words), trusted=True) for words in dict.fromkeys(claim[1:] or claim)]
+    work = [_ours(words) for words in dict.fromkeys(claim)]
     work += filter(None, (as_text(each.items) for each in (facts.criteria, facts.offered)))
     if issue:
-        work.append(replace(issue.report, words=report_of(issue.title, issue.body)[:_OPENING]))
-    asides = [*prose, Text(own_words(facts.task.blocker[:_OPENING]), trusted=True)]
+        work.append(replace(issue.report, words=report_of(*reported)[:_OPENING]))
+    asides = [*prose, _ours(redact(facts.task.blocker)[:_OPENING])]
     of_work = reader.read(SUBJECT, work, for_promotion=True)
     sure = [
         reading for reading in reader.read(SUBJECT, asides) if reading.confidence >= _ASIDE_SURE

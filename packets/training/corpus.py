@@ -6,16 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from repacket_packets.reader.base import REPORT, REQUEST, SCOPE, STANCE, SUBJECT
 from repacket_packets.reader.windows import sentences_of
 
 DATA = Path(__file__).parent / "data"
 
 HEADS = {
-    "scope": ("implementation", "triage", "mixed", "unclear"),
-    "stance": ("confirms", "doubts", "against", "lifts", "neutral"),
-    "sensitive": ("security", "secrets", "approvals", "ordinary"),
-    "blocker": ("kind", "cancel", "smaller", "criteria", "repository", "exclusion", "other"),
-    "stall": ("stall", "no"),
+    **{topic.name: topic.answers for topic in (SCOPE, STANCE, SUBJECT, REQUEST, REPORT)},
     "pattern": (
         *("none", "alternating_loop", "doom_loop", "empty_completion_loop", "empty_reasoning_loop"),
         *("id_order_inversion", "incomplete_stream", "no_terminal_event", "orphan_ask"),

@@ -3,7 +3,6 @@ import os
 from pathlib import Path
 
 import pytest
-from huggingface_hub import constants as hub
 
 from tests.support.cases import REPO, blocked_mistyped
 from tests.support.fixtures import on_every_backend
@@ -15,12 +14,6 @@ CHECKS = {
     *("settings", "queue", "schema", "access", "contract", "activity", "outbox"),
     *("repositories", "token", "labels", "checkout", "stores", "model", "reader"),
 }
-
-
-@pytest.fixture(autouse=True)
-def nothing_downloaded_yet(monkeypatch, tmp_path):
-    monkeypatch.setattr(hub, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setattr(hub, "HF_HUB_OFFLINE", False)
 
 
 @pytest.fixture

@@ -90,7 +90,6 @@ class Runner:
             "PATH": os.environ["PATH"],
             "HOME": str(self.home),
             "CI": "true",
-            "HF_HUB_OFFLINE": "1",
             "RUNNER_TEMP": str(self.temp),
             "GITHUB_ACTIONS": "true",
             "GITHUB_ACTION_PATH": str(FOLDER),

@@ -25,7 +25,7 @@ class Nonsense(RepacketError):
     """The endpoint answered, but not in a way that counts."""
 
 
-class Reply(BaseModel):
+class Judgement(BaseModel):
     quote: str
     answer: str
 
@@ -45,7 +45,7 @@ class Endpoint:
     def begin_run(self) -> None:
         self.requests, self._down = 0, None
 
-    def ask(self, topic: Topic[Any], words: str, *, afresh: bool = False) -> Reply:
+    def ask(self, topic: Topic[Any], words: str, *, afresh: bool = False) -> Judgement:
         """Raises `Unavailable` or `Nonsense`. The text is redacted before it leaves."""
         words = redact(words)
         arguments = {"model": self.model, **request(topic, words)}
@@ -53,7 +53,7 @@ class Endpoint:
         if not afresh and (
             rows := self._sql("select reply from readings where digest = ?", digest)
         ):
-            return Reply.model_validate_json(rows[0][0])
+            return Judgement.model_validate_json(rows[0][0])
         reply = _checked(self._complete(arguments), topic, words)
         self._sql("insert or replace into readings values (?, ?)", digest, reply.model_dump_json())
         return reply
@@ -101,10 +101,10 @@ class Endpoint:
             ) from None
 
 
-def _checked(content: str, topic: Topic[Any], words: str) -> Reply:
+def _checked(content: str, topic: Topic[Any], words: str) -> Judgement:
     try:
         # A server that cannot enforce the form may put a fence around it.
-        reply = Reply.model_validate_json(content[content.find("{") : content.rfind("}") + 1])
+        reply = Judgement.model_validate_json(content[content.find("{") : content.rfind("}") + 1])
     except ValidationError:
         raise Nonsense("its answer is not the JSON that was asked for") from None
     if reply.answer not in (*topic.answers, UNSURE):

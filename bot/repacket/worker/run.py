@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
-from repacket.errors import RepacketError
+from repacket.errors import RepacketError, exhausted, explain
 from repacket.evidence.gather import Gatherer
 from repacket.queue.base import Glance, Oversize, TaskQueue, Unreadable
 from repacket.results import NO_VERDICT, Event, Notice, Result
@@ -34,6 +34,7 @@ from repacket_packets.values import at
 log = logging.getLogger(__name__)
 
 _CHUNK = 50  # tasks whose background is fetched, or that are committed, in one call
+_READ_AHEAD = 16  # tasks whose criteria are read in one batch, between two looks at the clock
 _MOST_SUSPECTS = 10_000  # that a run keeps in memory for the brake
 _FRESH_SECONDS = 10  # an issue that was read longer ago is read again before a change
 _PASSES = 4  # the first over the selection, and the others over what its repairs affected
@@ -197,10 +198,9 @@ class _Pass:
 
     def _screen(self, cases: Sequence[Case]) -> list[Case]:
         reader, policy = self._worker.reader, self._policy
-        read.read_ahead([case.task for case in cases], policy, reader)
         verdicts: list[Verdict] = []
         suspects: list[Case] = []
-        for case in cases:
+        for place, case in enumerate(cases):
             self._leases.renew()
             if isinstance(case.task, Unreadable):
                 self.results.append(
@@ -213,6 +213,9 @@ class _Pass:
             else:
                 try:
                     with self._deadline:
+                        if not place % _READ_AHEAD:
+                            ahead = cases[place : place + _READ_AHEAD]
+                            read.read_ahead([each.task for each in ahead], policy, reader)
                         facts = read.read_facts(
                             case.task, case.context, policy, reader, closely=False
                         )
@@ -343,10 +346,10 @@ class _Pass:
         """One task's trouble never stops the others; it stays as it is, for the next run."""
         if isinstance(error, OutOfTime):
             return case.result("failed", f"its review took over {self._task_seconds:g} s")
-        if isinstance(error, RepacketError):
-            return case.result("failed", str(error))
+        if exhausted(error):
+            raise error  # the machine's trouble, which the next task would meet too
         log.debug("review of task %s failed", case.task.id, exc_info=error)
-        return case.result("failed", f"repacket hit a bug of its own: {error!r}")
+        return case.result("failed", explain(error))
 
     def _tell(self, text: str) -> None:
         self.notices.append(Notice(text))

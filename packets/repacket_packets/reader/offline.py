@@ -26,6 +26,7 @@ _OBJECTS = 0.85  # the odds of an objection above which no endpoint may overrule
 _MAY_OBJECT = 0.2  # above which the reader leans to one
 _HARMLESS = 0.08  # below which it rules one out
 _LIFTS = 0.25  # a confirmation that is this likely to take something back does so
+_REMEMBERED = 2_000  # texts
 _PATTERN = 0.4
 _WHOLE_QUOTE = 200  # characters; of a longer text the deciding sentence is sought
 
@@ -35,6 +36,7 @@ class OfflineReader:
 
     def __init__(self, folder: Path = WEIGHTS) -> None:
         self._folder = folder
+        self._known: dict[tuple[str, str], Reading[Any]] = {}  # feeders repeat themselves
 
     @property
     def version(self) -> str:
@@ -43,10 +45,15 @@ class OfflineReader:
     def read(
         self, topic: Topic[T], texts: Sequence[Text], *, for_promotion: bool = False
     ) -> list[Reading[T]]:
-        cut = [self._windows(topic, text.words) for text in texts]
-        if any(cut):
-            self._encoder.logits([window for parts in cut for window in parts])
-        return [self._reading(topic, parts) for parts in cut]
+        known = {text.words: self._known.get((topic.name, text.words)) for text in texts}
+        cut = {words: self._windows(topic, words) for words, found in known.items() if not found}
+        if any(cut.values()):
+            self._encoder.logits([window for parts in cut.values() for window in parts])
+        if len(self._known) > _REMEMBERED:
+            self._known.clear()
+        new = {words: self._reading(topic, parts) for words, parts in cut.items()}
+        self._known |= {(topic.name, words): reading for words, reading in new.items()}
+        return [known[text.words] or new[text.words] for text in texts]
 
     def stall_patterns(self, report: str) -> tuple[str, ...]:
         """The patterns that a stall report calls by name, or else one that it plainly describes."""

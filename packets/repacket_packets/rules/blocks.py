@@ -20,7 +20,7 @@ CUT_A_SLICE = (
 
 def nothing_to_do(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
     """The worker asks for the task to be cancelled."""
-    if facts.blocker.guess != "cancel" or facts.answer or not facts.task.packet_blocked:
+    if facts.blocker.guess != "cancel" or facts.answer:
         return
     kind, said, readers = DefectKind.NOTHING_TO_DO, _said(facts), (facts.blocker.reader,)
     pulls = [facts.context.pulls.get(number) for number in pull_numbers(packet.payload)]
@@ -42,7 +42,7 @@ def nothing_to_do(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Findi
 
 def too_large(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
     """Size alone is no defect, as a worker can cut its own slice."""
-    if facts.blocker.answer == "smaller" and facts.task.packet_blocked:
+    if facts.blocker.answer == "smaller":
         body = "".join(packet.texts("body")).replace(CUT_A_SLICE, "").rstrip()
         yield Finding(
             DefectKind.TOO_LARGE,
@@ -54,7 +54,7 @@ def too_large(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
 
 def moved_files(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
     """A blocked task may change only a file that git shows to have a new name."""
-    if facts.task.packet_blocked and (renamed := _renamed_paths(packet, facts)):
+    if facts.task.status == "blocked" and (renamed := _renamed_paths(packet, facts)):
         include = [renamed.get(path, path) for path in packet.texts("payload.scope.include")]
         detail = " ".join(f"{old} is now {new}." for old, new in renamed.items())
         yield Finding(DefectKind.STALE_EVIDENCE, detail, {"payload.scope.include": include})

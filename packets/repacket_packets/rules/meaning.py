@@ -86,7 +86,10 @@ def _is_decided(facts: Facts) -> bool:
 
 
 def kind_mismatch(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
-    if not policy.retypes(packet.kind) or _criteria_defect(facts.packet, facts, policy):
+    as_filed = facts.packet.patched(
+        {"payload.kind": policy.spell_kind(facts.packet.kind) or packet.kind}
+    )
+    if not policy.retypes(packet.kind) or _criteria_defect(as_filed, facts, policy):
         return
     if facts.retype:
         yield from _as_answered(packet, facts, policy, facts.retype)

@@ -1,4 +1,4 @@
-"""May an agent change code? These are the obstacles, in the order in which they are told."""
+"""May an agent change code? These are the obstacles, each of which becomes a question."""
 
 from collections.abc import Iterator
 
@@ -26,6 +26,7 @@ def obstacles(
     asks = [*_stops(thread, facts, policy)]
     if thread.whole:
         asks += _sides(thread, facts, policy, unconfirmed_bars=unconfirmed_bars)
+    asks.sort(key=lambda ask: ask.cause != DefectKind.OBJECTION)  # a person's no is told first
     if thread.failure:
         waits = thread.failure == "unavailable"
         # What the endpoint has not read may yet turn out harmless, or a confirmation.
@@ -47,29 +48,29 @@ def _stops(thread: Thread, facts: Facts, policy: Policy) -> Iterator[Ask]:
         reason = "The packet rates its risk as high."
         yield Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, "risk.level: high", DefectKind.SENSITIVE)
     if not thread.whole:
-        reason = "The thread was not read to its start, so it may hold an objection."
+        reason = "The thread was not read whole, so it may hold an objection."
         yield Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, cause=DefectKind.UNREAD_THREAD)
 
 
 def _sides(thread: Thread, facts: Facts, policy: Policy, *, unconfirmed_bars: bool) -> list[Ask]:
     """Goes from the newest word back. A confirmation settles doubts, and not an objection."""
-    confirmed = bool(find_label(facts.labels, policy.confirmed_labels))
-    settled = False  # a later word has confirmed the defect
-    agents_overruled = False  # a later word has confirmed it over an agent's verdict
+    asks = []
+    confirmed = False  # by a later word
+    in_thread = False  # and that word is a comment, which also overrules an agent's verdict
     earlier = [remark for remark in (thread.packet, thread.report) if remark]
     for remark in (*reversed(thread.comments), *earlier):
-        side = remark.stance.answer
-        if side == "lifts" and not remark.by_agent and remark not in earlier:
-            return []
+        side, is_comment = remark.stance.answer, remark not in earlier
+        if side == "lifts" and is_comment and not remark.by_agent:
+            return asks
         if side in ("confirms", "lifts"):
-            confirmed, settled = True, True
-            agents_overruled = agents_overruled or remark not in earlier
-        elif remark.by_agent and (agents_overruled or _predates_triage(remark, thread, facts)):
+            confirmed, in_thread = True, in_thread or is_comment
+        elif remark.by_agent and (in_thread or _predates_triage(remark, thread, facts)):
             continue
-        elif ask := _objection(remark, thread, settled=settled):
-            return [ask]
-    if confirmed or thread.report or not unconfirmed_bars:
-        return []
+        elif ask := _objection(remark, thread, settled=confirmed):
+            asks.append(ask)
+    is_vouched_for = confirmed or thread.report or find_label(facts.labels, policy.confirmed_labels)
+    if asks or is_vouched_for or not unconfirmed_bars:
+        return asks
     reason = "Neither the packet nor anyone with write access confirms the defect."
     return [Ask(reason, _how_to_confirm(thread), FIX_OR_NOT, cause=DefectKind.UNCONFIRMED)]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from repacket_packets.text.markdown import Block, parse
 from repacket_packets.text.provenance import Text
+from repacket_packets.text.redact import redact
 
 _BULLET = re.compile(r"\s*(?:(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]?\]\s*)?|\[[ xX]?\]\s+)")
 _PLACEHOLDER = re.compile(r"[\W_]*+(?:no response|tbd|todo|n/a|none)?[\W_]*+", re.IGNORECASE)
@@ -56,7 +57,10 @@ def split_list(text: str) -> list[str]:
 def demands(acceptance: Iterable[str]) -> dict[str, str]:
     """Each criterion, and its own words. One that only quotes or hides something is left out."""
     items = (item for text in acceptance for item in (split_list(text) if "\n" in text else [text]))
-    own = {item: " ".join(block.words for block in parse(item.strip()).blocks) for item in items}
+    own = {
+        item: " ".join(block.words for block in parse(redact(item).strip()).blocks)
+        for item in items
+    }
     return {item: words for item, words in own.items() if words.strip()}
 
 

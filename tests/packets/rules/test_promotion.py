@@ -305,3 +305,28 @@ def test_an_empty_stop_rule_turns_a_subject_off():
 
     assert review(given).action == "escalate"
     assert review(given, policy=Policy(stop_rules={"secrets": ""})).action == "requeue"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        mistyped(risk={"level": "high", "flags": []}),
+        mistyped(acceptance=["Add a guard for empty files", "Do not change any code"]),
+        mistyped(scope={"include": [], "exclude": ["Any code change"]}),
+    ],
+)
+def test_no_objection_hides_behind_another_obstacle(given):
+    objection = "We will not fix this."
+    about = issue(comments=said(objection, "I can't reproduce this."))
+
+    question = review(blocked(given), about).question
+
+    assert objection in " ".join([question.quote, *question.also])
+    assert review(blocked(given), about, policy=Policy(answers={"unconfirmed": "fix"})).question
+
+
+def test_a_quote_shows_no_part_of_a_secret():
+    comment = "We will not fix this; billing uses sk_live_MADEUP0123456789abcdefGH for it."
+    policy = Policy(stop_rules={"billing": "billing"})
+
+    assert "MADEUP" not in str(review(mistyped(), issue(comments=said(comment)), policy=policy))
