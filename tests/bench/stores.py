@@ -1,6 +1,6 @@
 """Time and memory of `repacket stall` beside a bare read, and the delay and cost of `--watch`.
 
-    python -m tests.bench.stores [read] [watch] [--megabytes 300] [--keep FOLDER]
+    python -m tests.bench.stores [read] [watch] [--megabytes 100] [--keep FOLDER]
 
 A read is the best of five fresh processes, taken in turns, in CPU seconds, less imports.
 `watch` needs Linux.
@@ -169,7 +169,7 @@ def watch(home):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=["read", "watch"])
-    parser.add_argument("--megabytes", type=int, default=300)
+    parser.add_argument("--megabytes", type=int, default=100)
     parser.add_argument("--keep", type=Path, help="keep the stores here, and use them again")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -168,5 +168,6 @@ def test_serve_frees_it_in_a_sweep_and_logs_the_defect(bot, fleet, github, task,
     with Served(bot, "--store", session(LOOP), "--release-stalled") as served:
         eventually(lambda: comments(github))
 
-        assert served.logged("review")[0]["defects"] == ["stalled_worker"]
+        review = served.logged("review")[0]
+        assert (review["defects"], "doom_loop" in review["message"]) == (["stalled_worker"], True)
     assert fleet.row(task)["status"] == "queued"

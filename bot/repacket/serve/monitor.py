@@ -147,6 +147,8 @@ class Monitor:
             return
         self._reviews.labels(event.action, event.fate).inc()
         if not event.healthy:
+            # Other details quote an issue or a packet; this one holds only ids and figures.
+            held = [d.detail for d in event.plan.defects if d.kind == "stalled_worker"]
             log(
                 "review",
                 logging.ERROR if event.fate == "failed" else logging.INFO,
@@ -156,7 +158,7 @@ class Monitor:
                 outcome=event.fate,
                 defects=[defect.kind for defect in event.plan.defects],
                 successor=event.successor,
-                message=_ARGUMENTS.sub("", event.why),
+                message=" ".join([*held, _ARGUMENTS.sub("", event.why)]).strip(),
             )
 
     def swept(self, reviewed: int) -> None:

@@ -13,7 +13,7 @@ from tests.evidence.sessions.opencode_store import messages
 from tests.evidence.sessions.script import ANSWER, HANG, PROMPT, START, STEP, report, reports
 
 
-class Handler(BaseHTTPRequestHandler):
+class OpencodeHandler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = urlsplit(self.path).path
         self.server.asked.append(path)
@@ -34,7 +34,7 @@ def server(monkeypatch):
     monkeypatch.delenv("OPENCODE_SERVER_PASSWORD", raising=False)
     top, kid, done = {"id": "ses_top"}, {"id": "ses_kid", "parentID": "ses_top"}, {"id": "ses_done"}
     asking = messages([PROMPT, HANG], "ses_kid", START + 2 * STEP)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), OpencodeHandler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.asked, server.statuses, server.authorization = [], [], None
         server.routes = {

@@ -120,6 +120,14 @@ def test_a_silence_is_told_though_nothing_is_written(tmp_path):
         assert (following.at_first, following.next()) == ([], [("stalled", "one")])
 
 
+def test_a_parent_is_told_once_its_child_has_long_been_done(tmp_path):
+    write_lines(tmp_path / "a.jsonl", codex_lines([PROMPT, HANG], "top"))
+    child = codex_lines([PROMPT, ANSWER], "kid", start=START + 5 * STEP, parent_thread_id="top")
+    write_lines(tmp_path / "b.jsonl", child)
+    with closing(Following(tmp_path, moment(START + 6 * STEP), quiet_minutes=0.01)) as following:
+        assert (following.at_first, following.next()) == ([], [("stalled", "top")])
+
+
 def test_a_bad_file_is_named_once_and_the_others_are_followed(tmp_path):
     (tmp_path / "cut.json").write_text('{"info": {')
     with closing(Following(tmp_path)) as following:

@@ -62,7 +62,10 @@ class TextStore:
                 self._feed(self._log, file)
             else:
                 file.seek(0)
-                return self._read_documents(file)
+                try:
+                    return self._read_documents(file)
+                except RecursionError:
+                    raise BadInput("its JSON is nested too deeply") from None
         return self._sessions(self._log)
 
     def _recognised(self, file: IO[bytes]) -> Log | None:

@@ -69,8 +69,9 @@ class Watch:
         self._told: dict[str, SessionReport] = {}  # as last seen stalled
         self._suspects: dict[str, int] = {}  # when each was first seen stalled
         self._warned: set[str] = set()
-        self._recheck_ms, self._recheck_at = _recheck_ms(thresholds), 0
-        self._unfolded = False
+        self._spans = _spans(thresholds)
+        self._due: dict[Path | str, int] = {}  # when time alone may change a verdict
+        self._unfolded, self._folded_at, self._parents_at_work = False, 0, False
         for store in stores:
             self._add_store(store)
 
@@ -94,8 +95,7 @@ class Watch:
                 self._note(scan, path, folder)
             for source in self._polled:
                 self._poll(scan, source)
-            if scan.now >= self._recheck_at:
-                self._recheck(scan)
+            self._recheck(scan)
             for failure in scan.failures:
                 if failure not in self._warned:
                     self._warned.add(failure)
@@ -111,9 +111,8 @@ class Watch:
             with closing(_events([path for path in places if path.is_dir()], stop)) as ticks:
                 # Listening starts before listing, so that no write falls between the two.
                 for paths in ticks:
-                    yield self._in_folders(
-                        {*paths, *(each for each in places if each not in known)}
-                    )
+                    paths.update(each for each in places if each not in known)
+                    yield self._in_folders(paths) if paths else []
                     known = places
                     if time.monotonic() - looked > _NEW_PLACES_MS / 1000:
                         looked = time.monotonic()
@@ -151,14 +150,14 @@ class Watch:
 
     def _recheck(self, scan: Scan) -> None:
         """A silence writes nothing, so the sessions at work are judged again as time passes."""
-        self._recheck_at = scan.now + self._recheck_ms
-        for source in self._sources.values():
-            at_work = any(member.report.state == "working" for member in source.members.values())
-            if at_work and source.read_at < scan.now:
-                self._read(scan, source)
+        for where in [where for where, due in self._due.items() if due <= scan.now]:
+            self._read(scan, self._sources[where])
+        # A parent counts as at work for a while after its child's last record.
+        if scan.now - self._folded_at >= self._spans[0] and self._parents_at_work:
+            self._unfolded = True
 
     def _read(self, scan: Scan, source: _Source) -> None:
-        where, self._unfolded = source.where, True
+        where, before = source.where, [member.report for member in source.members.values()]
         if isinstance(where, str):
             self._read_server(scan, source, where)
         elif not where.exists():
@@ -171,6 +170,12 @@ class Watch:
                 else:
                     self._read_transcript(scan, source, where)
         source.read_at = scan.now
+        reports = [member.report for member in source.members.values()]
+        self._unfolded |= reports != before
+        self._due.pop(where, None)
+        if at_work := [millis(r.last_at or EARLIEST) for r in reports if r.state == "working"]:
+            ends = (at + span for at in at_work for span in self._spans if at + span > scan.now)
+            self._due[where] = min([scan.now + self._spans[0], *ends])
 
     def _read_transcript(self, scan: Scan, source: _Source, path: Path) -> None:
         store = self._transcripts.pop(path, None) or TextStore(path)
@@ -199,16 +204,22 @@ class Watch:
             found |= _by_id(scan.store(url))
         source.members |= found
 
+    def _fold(self, now: int) -> None:
+        members = (each for source in self._sources.values() for each in source.members.values())
+        reports = [each.report for each in in_families(members, self._thresholds, now)]
+        parents = {report.parent for report in reports}
+        self._parents_at_work = any(r.state == "working" and r.session in parents for r in reports)
+        self.reports = {
+            r.session: r for r in reports if not self._named or r.session in self._named
+        }
+        self._unfolded, self._folded_at = False, now
+
     def _news(self, now: int, *, sure_after: int) -> list[Change]:
         if not (self._unfolded or self._suspects):
             return []
         if self._unfolded:
-            members = (m for source in self._sources.values() for m in source.members.values())
-            reports = (each.report for each in in_families(members, self._thresholds, now))
-            self.reports = {
-                r.session: r for r in reports if r.session in (self._named or [r.session])
-            }
-        self._unfolded, news, suspects, self._suspects = False, [], self._suspects, {}
+            self._fold(now)
+        news, suspects, self._suspects = [], self._suspects, {}
         for id, report in self.reports.items():
             told = self._told.get(id)
             if report.stalled and not (told and _is_same_stall(told, report)):
@@ -253,11 +264,10 @@ def _stamp(path: Path | str) -> tuple[int, int]:
     return status.st_mtime_ns, status.st_size
 
 
-def _recheck_ms(thresholds: Thresholds) -> int:
-    """A tenth of the shortest time that any pattern waits for."""
+def _spans(thresholds: Thresholds) -> list[int]:
+    """The times that the patterns wait for, in milliseconds, the shortest first."""
     units = {"seconds": 1000, "minutes": 60_000}
-    spans = [v * unit for k, v in thresholds if (unit := units.get(k.rpartition("_")[2]))]
-    return max(_TICK_MS, round(min(spans) / 10))
+    return sorted(round(v * unit) for k, v in thresholds if (unit := units.get(k.split("_")[-1])))
 
 
 def _by_id(batches: Iterable[list[Member]]) -> dict[str, Member]:

@@ -77,7 +77,7 @@ _LONGEST_COMMAND = 2000  # more is a script or a file being written, and slow to
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
-class Ran(NamedTuple):
+class ScriptStep(NamedTuple):
     """A command or a tool that a script ran."""
 
     arguments: Any
@@ -123,7 +123,7 @@ def _script(arguments: Any) -> str:
     return code if type(code) is str else ""
 
 
-def script_outcome(call: Call, arguments: Any, ran: Sequence[Ran]) -> Outcome:
+def script_outcome(call: Call, arguments: Any, ran: Sequence[ScriptStep]) -> Outcome:
     """A script has failed if all that it ran has. One that only ran commands is those commands."""
     if set(_SCRIPTED_TOOL.findall(_script(arguments))) in ({"exec_command"}, {"bash"}):
         call.request = hash(canonical([_command(each.arguments) for each in ran]))

@@ -19,7 +19,7 @@ from repacket.evidence.sessions.events import (
     open_calls,
 )
 from repacket.evidence.sessions.formats.base import Format, Log, Transcript, say
-from repacket.evidence.sessions.formats.calls import Ran, error_outcome, script_outcome
+from repacket.evidence.sessions.formats.calls import ScriptStep, error_outcome, script_outcome
 from repacket.evidence.sessions.formats.records import (
     NULL,
     Amount,
@@ -153,7 +153,7 @@ class _Rollout(Log, Transcript):
         self._growing: Reply | None = None
         self._unbilled: Usage | None = None
         self._totals = _Tokens()
-        self._ran: list[Ran] = []  # by the script that is running
+        self._ran: list[ScriptStep] = []  # by the script that is running
 
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
@@ -280,7 +280,7 @@ class _Rollout(Log, Transcript):
         if command and command.type == "CommandExecution" and command.exit_code is not None:
             outcome: Outcome = "failed" if command.exit_code else "ok"
             output = command.aggregated_output or ""
-            self._ran.append(Ran({"command": command.command}, outcome, output))
+            self._ran.append(ScriptStep({"command": command.command}, outcome, output))
 
     def _start_turn(self, line: str, event: _CodexEvent) -> None:
         if self._replaying:

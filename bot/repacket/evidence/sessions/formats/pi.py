@@ -17,7 +17,7 @@ from repacket.evidence.sessions.events import (
     awaits_reply,
 )
 from repacket.evidence.sessions.formats.base import Format, Log, Transcript, say
-from repacket.evidence.sessions.formats.calls import Ran, error_outcome, script_outcome
+from repacket.evidence.sessions.formats.calls import ScriptStep, error_outcome, script_outcome
 from repacket.evidence.sessions.formats.records import NULL, Amount, Shape, needed, text_of
 
 _ENDINGS: dict[str | None, Ending] = {
@@ -209,9 +209,9 @@ class _Entries(Log, Transcript):
                 self.call(reply, needed(block.id), at, needed(block.name), block.arguments)
 
 
-def _ran(call: _NestedCall) -> Ran:
+def _ran(call: _NestedCall) -> ScriptStep:
     outcome = _error_outcome(call.error) if call.status == "error" else "ok"
-    return Ran(call.arguments, outcome, call.error)
+    return ScriptStep(call.arguments, outcome, call.error)
 
 
 def _error_outcome(words: str) -> Outcome:
