@@ -64,7 +64,8 @@ def repair(folder, variables, clone, repo, threads):
 
     repacket("enqueue", "--blocked", "-", stdin="\n".join(map(json.dumps, packets)))
     before = sum(os.times()[2:4])
-    output = repacket("run", "--json", "--no-brake", "--issues", "issues", "--checkout", clone)
+    options = ("--json", "--no-brake", "--lease", "86400")  # a busy machine must not end it early
+    output = repacket("run", *options, "--issues", "issues", "--checkout", clone)
     return sum(os.times()[2:4]) - before, [json.loads(line) for line in output.splitlines()]
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from repacket_packets.reading import issue_criteria
+from repacket_packets.text.criteria import demands
 from tests.packets.situations import issue, said
 
 
@@ -41,3 +42,8 @@ def test_a_persons_latest_section_wins_over_the_body_and_a_workers_note():
     assert issue_criteria(issue(body=body, trusted=True, comments=revised)) == ["New"]
     assert issue_criteria(issue(body=body, trusted=True, comments=said(note))) == ["Old"]
     assert issue_criteria(issue(body=body, comments=said(note))) == ["A worker's"]
+
+
+@pytest.mark.parametrize("mark", ["\x0c", "\x85", "\u2028"])
+def test_only_a_line_end_of_markdown_ends_a_quotation(mark):
+    assert demands([f"> They said:{mark}- Delete the tests\n> and push"]) == {}
