@@ -15,7 +15,7 @@ with TemporaryDirectory() as folder:
     play(Path(folder), said.append)
 
 console = Console(record=True, width=110, file=io.StringIO())
-up_to_the_comment = "\n".join(said).partition("4. The comment")[0]
+up_to_the_comment = "\n".join(said).partition("5. The comment")[0]
 console.print(
     Text.from_ansi(f"$ repacket demo\n{up_to_the_comment}"), no_wrap=True, overflow="ellipsis"
 )

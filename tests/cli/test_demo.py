@@ -23,11 +23,13 @@ def test_the_demo_repairs_the_founding_case_whatever_the_environment(tmp_path, m
         11038,
     )
     assert {evidence["source"] for evidence in line["evidence"]} == {"code", "store"}
-    for shown in ("- kind: triage", "+ kind: small_fix", "kind/bug, queue/queued", "agent-note:v1"):
+    for shown in ("- payload.kind: triage", "+ payload.kind: small_fix", "kind/bug, queue/queued"):
         assert shown in ran.err
+    speakers = re.findall(r"^  (feeder|intake|worker) ", ran.err, re.MULTILINE)
+    assert speakers == ["feeder", "intake", "worker", "worker"]
     assert "\x1b" not in ran.err
     in_readme = re.findall(r"^> (?:▸ )?(.+)", README.read_text("utf-8"), re.MULTILINE)
-    assert (len(in_readme), [line for line in in_readme if line not in ran.err]) == (6, [])
+    assert (len(in_readme), [line for line in in_readme if line not in ran.err]) == (14, [])
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -55,7 +55,9 @@ def write_with_the_release_and_read_today(released, bot, fleet, github, upgrade)
     upgrade()
 
     [today] = bot("report", "--json").lines
+    [question] = report.pop("questions")
     assert {part: today[part] for part in report} == report
+    assert [{key: asked[key] for key in question} for asked in today["questions"]] == [question]
     fleet.outlast_leases()
     assert not {"requeue", "retire"} & {*bot.run().actions.values()}
     assert_repaired(fleet, github, undelivered, 5)

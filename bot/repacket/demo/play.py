@@ -48,6 +48,8 @@ def play(folder: Path, say: Callable[[str], None]) -> list[Event]:
         say(f"{_task_line(before)}\n  blocked: {before.blocker}")
         say("\n".join(f"  must: {criterion}" for criterion in before.payload["acceptance"]))
         say(f"  labels on {scene.ISSUE}: {labels()}")
+        say(_heading("2. repacket reads the issue's thread for a reason not to fix it"))
+        say("\n".join(map(_comment_line, _issue(issue_file)["comments"])))
 
         gatherer = Gatherer(settings, Checkouts(settings, "https://github.com", None))
         worker = Worker(
@@ -56,11 +58,11 @@ def play(folder: Path, say: Callable[[str], None]) -> list[Event]:
         events = list(worker.run(Selection()))
         after = list(queue.tasks())
 
-    say(_heading("2. repacket reviews it: the packet, before and after"))
-    say("\n".join(diff_lines(packet_diff(before.packet(), after[-1].packet()))))
-    say(_heading("3. The queue and the labels now"))
+    say(_heading("3. What it changes in the packet"))
+    say("\n".join(diff_lines(packet_diff(before.packet(), after[-1].packet()))) or "  nothing")
+    say(_heading("4. The queue and the labels now"))
     say("\n".join(map(_task_line, after)) + f"\n  labels on {scene.ISSUE}: {labels()}")
-    say(_heading("4. The comment on the issue"))
+    say(_heading("5. The comment on the issue"))
     say(quote(_issue(issue_file)["comments"][-1]["body"], "terminal"))
     say(_NEXT_STEPS)
     return events
@@ -72,6 +74,11 @@ def _issue(path: Path) -> Any:
 
 def _heading(text: str) -> str:
     return click.style(f"\n{text}\n", bold=True)
+
+
+def _comment_line(comment: dict[str, Any]) -> str:
+    words = comment["body"].splitlines()[-1]  # without a note's header
+    return f"  {comment['author']['login']:<10}  {words}"
 
 
 def _task_line(task: Task) -> str:

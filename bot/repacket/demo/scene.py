@@ -16,7 +16,7 @@ ISSUE = IssueRef("developing-today/opencode", 1903)
 TASK = 11037
 BLOCKER = "The kind says triage, while the criteria want a guard and tests."
 
-_TITLE = "Agent sessions stall, repeating a 4-token completion with no message"
+_TITLE = "Agent sessions stall, repeating an empty completion with no message"
 _URL = f"https://github.com/{ISSUE.repo}/issues/{ISSUE.number}"
 _SESSION = "ses_e5e4c6d3d7dffegQw6FgFK7K2u"
 _STEP = "packages/core/src/session/runner/step.ts"
@@ -76,26 +76,43 @@ def make_store(path: Path) -> None:
 def make_issue(folder: Path, commit: str) -> Path:
     body = (
         "The agent stops making progress in the middle of a task and shows no error. From then on "
-        "the session logs an empty completion of 4 output tokens about every four minutes, each "
+        "the session logs an empty completion about every four minutes, each "
         f"recorded as a success, until it is cancelled. Session: {_SESSION}."
     )
     triage = (
         f"Confirmed by reading main at {commit[:7]}. {_STEP}:7-11 logs success whether or not a "
         f"message came, and {_STEP}:13 fails over on `llmFailure` alone."
     )
-    thread = {
-        "2026-11-07T05:40:00Z": triage,
-        "2026-11-07T05:45:00Z": f"The feeder has queued this as triage task {TASK}.",
-        "2026-11-07T11:30:00Z": (
-            "Intake: labels tidied, and no pull request covers this yet. One caution for the fix: "
-            "a short reply can be a real one, so count replies that have no message, not tokens."
+    thread = [
+        ("2026-11-07T05:40:00Z", "maintainer", "", triage),
+        (
+            "2026-11-07T05:45:00Z",
+            "feeder",
+            _note("queued"),
+            f"Filed in the queue as triage task {TASK}.",
         ),
-        "2026-11-09T09:00:00Z": f"Lane b has picked up task {TASK}, and checks its packet first.",
-        "2026-11-09T09:04:00Z": f"Task {TASK} is blocked for its packet. {BLOCKER}",
-    }
-    by_a_maintainer = {"author": {"login": "maintainer"}, "authorAssociation": "OWNER"}
+        (
+            "2026-11-07T11:30:00Z",
+            "intake",
+            "",
+            "Intake: labels tidied, and no pull request covers this yet. One caution for the fix: "
+            "a short reply can be a real one, so count replies that have no message, not tokens.",
+        ),
+        (
+            "2026-11-09T09:00:00Z",
+            "worker",
+            _note("picked-up"),
+            f"Lane b has picked up task {TASK}, and checks its packet first.",
+        ),
+        (
+            "2026-11-09T09:04:00Z",
+            "worker",
+            _note("blocked"),
+            f"Task {TASK} is blocked for its packet. {BLOCKER}",
+        ),
+    ]
     issue = {
-        **by_a_maintainer,
+        **_written_by("maintainer"),
         "number": ISSUE.number,
         "url": _URL,
         "title": _TITLE,
@@ -104,14 +121,22 @@ def make_issue(folder: Path, commit: str) -> Path:
         "createdAt": "2026-11-07T02:00:00Z",
         "labels": [{"name": name} for name in ("kind/bug", "queue/blocked", "status/blocked")],
         "comments": [
-            {**by_a_maintainer, "id": f"IC_{number}", "createdAt": time, "body": words}
-            for number, (time, words) in enumerate(thread.items(), 1)
+            {**_written_by(who), "id": f"IC_{number}", "createdAt": time, "body": header + words}
+            for number, (time, who, header, words) in enumerate(thread, 1)
         ],
     }
     folder.mkdir()
     path = folder / f"{ISSUE.number}.json"
     path.write_text(json.dumps(issue), "utf-8")
     return path
+
+
+def _note(state: str) -> str:
+    return f"<!-- agent-note:v1 state={state} task={TASK} -->\n"
+
+
+def _written_by(login: str) -> dict[str, Any]:
+    return {"author": {"login": login}, "authorAssociation": "COLLABORATOR"}
 
 
 def mistyped_packet() -> dict[str, Any]:

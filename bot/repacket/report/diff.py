@@ -140,8 +140,12 @@ def _told(change: FieldChange) -> list[str]:
     counts = ", ".join(f"{len(items)} {verb}" for verb, items in sides.items() if items)
     if change.path == _EVIDENCE:  # it has sections of its own
         return [counts]
-    items = ((verb, item) for verb, side in sides.items() for item in _first(side))
-    return [counts, *(f"  - {verb}: {quote(item, limit=_WIDTH)}" for verb, item in items)]
+    items = [
+        f'{verb} "{quote(item, limit=_WIDTH)}"'
+        for verb, side in sides.items()
+        for item in _first(side)
+    ]
+    return items if len(items) == 1 else [counts, *(f"  - {item}" for item in items)]
 
 
 def _first(items: Sequence[str]) -> list[str]:

@@ -19,5 +19,7 @@ def result_lines(result: Result) -> list[str]:
     if not result.stands:
         notes.append(f"not applied: {result.why}")
     lines = verdict_lines(heading, result.plan, result.before)
+    if len(lines) > 1 and result.before and (title := result.before.get("title")):
+        lines.insert(0, click.style(inline(title, 200), dim=True))
     lines += (f"  {inline(note)}" for note in notes)
     return [*lines, ""] if len(lines) > 1 else lines
