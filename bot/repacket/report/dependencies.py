@@ -68,7 +68,7 @@ def dependencies(
 
 def _named(task: Task) -> Iterator[int | IssueRef]:
     places = (task.result, task.progress, task.model_extra)
-    listed = next(filter(None, (at(place, "blocked_deps") for place in places)), [])
+    listed: object = next(filter(None, (at(place, "blocked_deps") for place in places)), [])
     names: list[int | IssueRef] = []
     for entry in listed if isinstance(listed, list) else [listed]:
         value = at(entry, "task_id") if isinstance(entry, dict) else entry
