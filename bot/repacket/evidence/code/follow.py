@@ -9,7 +9,7 @@ from typing import NamedTuple
 from repacket.evidence.code import matching
 from repacket.evidence.code.checked import Place, Status
 from repacket.evidence.code.history import Hunk
-from repacket.evidence.code.source import Source, weight
+from repacket.evidence.code.source import SourceFile, weight
 from repacket.evidence.code.trees import MAX_FILE_BYTES, Trees
 
 _MAX_HOMES = 20  # a line that more changed files hold is boilerplate
@@ -113,7 +113,7 @@ class _Follower:
             if not is_other or not (new := self._now.source(path)):
                 continue
             # What the other file held all along is a twin, not the cited code.
-            before = then.source(then.predecessor(path)) or Source("")
+            before = then.source(then.predecessor(path)) or SourceFile("")
             twins = len(before.occurrences(lines))
             is_boilerplate |= twins > 0
             owner_is_new = owner in new.definitions and owner not in before.definitions
@@ -158,12 +158,12 @@ class _Follower:
             return _lost_in(path)
         return Fate("gone")
 
-    def _old(self, cited: Cited) -> Source:
+    def _old(self, cited: Cited) -> SourceFile:
         source = self._trees.at(cited.commit).source(cited.path)
         assert source
         return source
 
-    def _later(self, cited: Cited) -> tuple[str, Source, list[Hunk]] | None:
+    def _later(self, cited: Cited) -> tuple[str, SourceFile, list[Hunk]] | None:
         then = self._trees.at(cited.commit)
         path = then.successor(cited.path)
         if not path or not (new := self._now.source(path)):
@@ -171,7 +171,7 @@ class _Follower:
         return path, new, self._trees.diff(then.blob(cited.path), self._now.blob(path))
 
 
-def _clues(old: Source, span: range) -> list[bytes]:
+def _clues(old: SourceFile, span: range) -> list[bytes]:
     """What to look for in other files: the span's longest lines, those around it, its function."""
     own = [line for line in old.lines[span.start : span.stop] if weight(line)]
     if all(_IMPORT.match(line) for line in own):

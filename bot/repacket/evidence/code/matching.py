@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from repacket.evidence.code.history import Hunk, carry, touches
-from repacket.evidence.code.source import Source, block_name, defines, weight
+from repacket.evidence.code.source import SourceFile, block_name, defines, weight
 
 CONTEXT = 8  # lines on each side that may vouch for a match
 TELLING = 12  # the weight of a line that is more than `else:` or `return None`
@@ -30,7 +30,7 @@ class Copy(NamedTuple):
     start: int
 
 
-def likeness(old: Source, span: range, new: Source, start: int) -> Likeness:
+def likeness(old: SourceFile, span: range, new: SourceFile, start: int) -> Likeness:
     """How far the surroundings agree, given that the lines themselves do."""
     agreed = set()
     for step, here, there in ((-1, span.start - 1, start - 1), (1, span.stop, start + len(span))):
@@ -44,16 +44,18 @@ def likeness(old: Source, span: range, new: Source, start: int) -> Likeness:
     return Likeness(then == now, len(set(then) & set(now)), sum(map(weight, agreed)))
 
 
-def own_weight(source: Source, span: range) -> int:
+def own_weight(source: SourceFile, span: range) -> int:
     return sum(map(weight, set(source.lines[span.start : span.stop][:_MAX_COMPARED])))
 
 
-def is_commonplace(source: Source, span: range) -> bool:
+def is_commonplace(source: SourceFile, span: range) -> bool:
     """Whether the lines are too frequent, as in generated data, to be told from their twins."""
     return all(len(source.positions[source.lines[index]]) > _COMMON for index in span)
 
 
-def kept_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> int | None:
+def kept_in_place(
+    old: SourceFile, span: range, new: SourceFile, hunks: Sequence[Hunk]
+) -> int | None:
     """Where the diff puts the lines, if it leaves them alone and has not paired strangers."""
     start = carry(hunks, span).start
     if touches(hunks, span) or start >= len(new.lines):
@@ -74,7 +76,7 @@ def kept_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) 
     return start if is_unique and support >= 2 * TELLING else None
 
 
-def _is_alone(old: Source, span: range, new: Source) -> bool:
+def _is_alone(old: SourceFile, span: range, new: SourceFile) -> bool:
     """Whether the lines say something, and occur once in their block, both then and now."""
     lines, scope = old.lines[span.start : span.stop], old.scope(span.start)
     return own_weight(old, span) > 0 and all(
@@ -83,7 +85,7 @@ def _is_alone(old: Source, span: range, new: Source) -> bool:
     )
 
 
-def copies(old: Source, span: range, new: Source) -> list[Copy]:
+def copies(old: SourceFile, span: range, new: SourceFile) -> list[Copy]:
     """Where the same lines stand in `new`, best first, less those that a twin accounts for."""
     lines = old.lines[span.start : span.stop]
     starts, twins = new.occurrences(lines), old.occurrences(lines)
@@ -101,7 +103,9 @@ def copies(old: Source, span: range, new: Source) -> list[Copy]:
     )
 
 
-def heirs_in_file(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> list[Copy]:
+def heirs_in_file(
+    old: SourceFile, span: range, new: SourceFile, hunks: Sequence[Hunk]
+) -> list[Copy]:
     """The copies in the lines' own file that have the best claim: more than one is a tie."""
     own, found = own_weight(old, span), copies(old, span, new)
     by_diff = None if touches(hunks, span) else carry(hunks, span).start
@@ -127,7 +131,7 @@ def heirs_in_file(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) 
     ]
 
 
-def is_heir_abroad(old: Source, span: range, score: Likeness) -> bool:
+def is_heir_abroad(old: SourceFile, span: range, score: Likeness) -> bool:
     """Whether a copy in another file is the cited code, where one line alike is no proof."""
     own = own_weight(old, span)
     if score.same_scope and (old.scope(span.start) or defines(old.lines[span.start])):
@@ -135,7 +139,9 @@ def is_heir_abroad(old: Source, span: range, score: Likeness) -> bool:
     return own + score.neighbours >= CONVINCING
 
 
-def edited_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> range | None:
+def edited_in_place(
+    old: SourceFile, span: range, new: SourceFile, hunks: Sequence[Hunk]
+) -> range | None:
     """The lines at the cited place, if they are recognisably the cited ones after an edit."""
     region, scope = carry(hunks, span), old.scope(span.start)
     block = new.blocks.get(scope) if scope else None
@@ -162,7 +168,7 @@ def edited_in_place(old: Source, span: range, new: Source, hunks: Sequence[Hunk]
     return region if fits else range(first, last + 1)
 
 
-def _most_similar(line: str, new: Source, among: range) -> int | None:
+def _most_similar(line: str, new: SourceFile, among: range) -> int | None:
     if len(among) == 1 and new.lines[among[0]] == line:
         return among[0]
     matcher = SequenceMatcher(b=line[:200], autojunk=False)
@@ -174,7 +180,7 @@ def _most_similar(line: str, new: Source, among: range) -> int | None:
     return best
 
 
-def remnant(old: Source, span: range, new: Source) -> range | None:
+def remnant(old: SourceFile, span: range, new: SourceFile) -> range | None:
     """Where most of the span's own lines stand close together, for code both moved and edited."""
     own = [line for line in old.lines[span.start : span.stop] if weight(line) >= TELLING]
     found = sorted(
@@ -194,7 +200,7 @@ def remnant(old: Source, span: range, new: Source) -> range | None:
     return range(max(first - above, 0), min(last + below, len(new.lines)))
 
 
-def rewritten(old: Source, span: range, new: Source, hunks: Sequence[Hunk]) -> range | None:
+def rewritten(old: SourceFile, span: range, new: SourceFile, hunks: Sequence[Hunk]) -> range | None:
     """What stands in the lines' place, if that place is still there."""
     region = carry(hunks, span)
     if not any(map(weight, new.lines[region.start : region.stop][:_MAX_COMPARED])):

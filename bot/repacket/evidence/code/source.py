@@ -43,7 +43,7 @@ def block_name(opener: str) -> str:
     return definition(opener) or opener
 
 
-class Source:
+class SourceFile:
     """Lines are counted from 0 here."""
 
     def __init__(self, text: str) -> None:

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from repacket.evidence.code.git import KEPT_BYTES, Repository, decode
 from repacket.evidence.code.history import diff_blobs
-from repacket.evidence.code.source import Source
+from repacket.evidence.code.source import SourceFile
 
 MAX_FILE_BYTES = 2_000_000
 _MAX_PATHSPECS = 1000
@@ -78,12 +78,12 @@ class Trees:
         totals = accumulate(blobs[path].size for path in by_size)
         return {path for path, total in zip(by_size, totals, strict=True) if total > KEPT_BYTES}
 
-    def _source(self, blob: str) -> Source | None:
+    def _source(self, blob: str) -> SourceFile | None:
         """None for a file that is binary, huge, or missing from a partial clone."""
         data = self.repository.head_of(blob, MAX_FILE_BYTES + 1)
         if data is None or len(data) > MAX_FILE_BYTES or b"\0" in data[:8000]:
             return None
-        return Source(decode(data))
+        return SourceFile(decode(data))
 
 
 class Tree:
@@ -103,7 +103,7 @@ class Tree:
     def blob(self, path: str) -> str | None:
         return self.differing.get(path, self._trees.blobs.get(path))
 
-    def source(self, path: str) -> Source | None:
+    def source(self, path: str) -> SourceFile | None:
         blob = self.blob(path)
         return self._trees.source(blob) if blob else None
 
