@@ -132,6 +132,10 @@ def open_worker(
         closing(open_queue(settings, environment)) as queue,
         closing(open_tracker(settings, environment)) as tracker,
     ):
+        if dry_run and not settings.broker_url:
+            from repacket.queue.uninstalled import readable
+
+            queue = readable(queue, settings.retry)
         settings = with_allowed_repos(settings, environment, repo)
         token = None if settings.issues else github_token(environment)
         gatherer = Gatherer(settings, Checkouts(settings, server_url(environment), token))

@@ -26,6 +26,8 @@ class Result:
     successor: int | None = None
     evidence: tuple[Evidence, ...] = ()
     before: Mapping[str, Any] | None = None  # the task's packet, as it was reviewed
+    refusal: str = ""  # why an answer was not carried out, where trying again will not help
+    run: str | None = None  # the id of the run that changed the task
 
     @property
     def stands(self) -> bool:
@@ -55,9 +57,10 @@ class Result:
                 "remove": plan.labels.remove if self.stands else (),
             },
             "outcome": self.fate,
+            "run": self.run,
             "planned": plan.action,
             "scope": plan.scope,
-            "reason": self.why or plan.reason,
+            "reason": self.why or self.refusal or plan.reason,
             "question": plan.question.model_dump() if plan.question else None,
             "repaired": plan.repaired,
             "evidence": [{"source": e.source, "summary": e.summary} for e in self.evidence],

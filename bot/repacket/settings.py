@@ -29,6 +29,7 @@ from repacket.errors import BadInput
 from repacket.evidence.sessions.thresholds import Thresholds
 from repacket.retry import RetryPolicy
 from repacket.tracker.base import WriteLimits
+from repacket_packets.plan import DefectKind
 from repacket_packets.policy import Policy
 
 SETTINGS_FILE = "repacket.toml"
@@ -59,6 +60,7 @@ class BrakeSettings(BaseModel, extra="forbid", frozen=True):
     enabled: bool = True
     share: float = Field(0.3, gt=0, le=1)
     min_tasks: int = Field(25, ge=1)
+    allow: Annotated[tuple[DefectKind, ...], BeforeValidator(_split)] = ()  # never stopped
 
 
 class Environment(BaseSettings):

@@ -78,12 +78,17 @@ class Task(BaseModel):
             return False
         return self.reason_class == "packet_defect" if self.reason_class else self.quarantined
 
+    @property
+    def block_class(self) -> str | None:
+        """The class of a worker's block that waits for no other task."""
+        is_told = self.status == "blocked" and self.reason_class and not self._has_dependencies
+        return str(self.reason_class) if is_told else None
+
     def is_ours(self, policy: Policy) -> bool:
         """Whether its packet may be repaired: it is queued, or waits for nothing else."""
         if self.status != "blocked" or self.packet_blocked:
             return self.status in ("queued", "blocked")
-        is_foreign = not self.reason_class or self.reason_class in policy.foreign_block_classes
-        return not (is_foreign or self._has_dependencies)
+        return self.block_class not in (None, *policy.foreign_block_classes)
 
     @property
     def _has_dependencies(self) -> bool:

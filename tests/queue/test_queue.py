@@ -10,6 +10,7 @@ from repacket.queue.base import Approval, Lease, Receipt
 from repacket.queue.broker import BrokerQueue
 from repacket_packets.context import Evidence
 from repacket_packets.plan import Defect, Plan, Question
+from repacket_packets.policy import Policy
 from tests.queue.reviews import ISSUE, commit, reviewed, reworded
 from tests.support.fixtures import on_every_backend
 from tests.support.packets import mistyped, packet
@@ -53,7 +54,7 @@ def test_only_queued_tasks_and_those_blocked_for_their_packet_are_reviewable(que
     ]
     fleet.claim(ids[3])
 
-    assert [task.reviewable for task in queue.glance(ids)] == [True, True, False, False]
+    assert [task.is_ours(Policy()) for task in queue.glance(ids)] == [True, True, False, False]
 
 
 def test_a_review_costs_a_healthy_task_nothing(queue, fleet):

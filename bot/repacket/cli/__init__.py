@@ -14,6 +14,7 @@ from repacket.report.text import quote
 
 COMMANDS = (
     *("demo", "run", "issue", "serve"),
+    *("questions", "answer"),
     *("check", "read", "stall"),
     *("enqueue", "tasks", "undo", "report"),
     *("init", "doctor"),

@@ -20,6 +20,20 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
+def _defects(names: tuple[str, ...]) -> tuple[str, ...]:
+    from repacket_packets.plan import DefectKind
+
+    kinds = tuple(name.strip().lower().replace("-", "_") for name in names)
+    if unknown := [kind for kind in kinds if kind not in list(DefectKind)]:
+        raise click.BadParameter(f"{unknown[0]} is none of {', '.join(sorted(DefectKind))}.")
+    return kinds
+
+
+def _set_brake(context: click.Context, given: object, **values: object) -> None:
+    if given:
+        context.params["brake"] = context.params.get("brake", {}) | values
+
+
 queue_options = _together(
     click.option("--database-url", metavar="URL", help="Reach the queue by a Postgres URL."),
     click.option("--broker-url", metavar="URL", help="Reach the queue through its HTTP broker."),
@@ -45,12 +59,34 @@ worker_options = _together(
         help="Put a task back in line if its worker's session has stalled.",
     ),
     click.option(
+        "--allow",
+        metavar="KIND",
+        multiple=True,
+        expose_value=False,
+        callback=lambda context, _, kinds: _set_brake(context, kinds, allow=_defects(kinds)),
+        help="Let the rule for this defect past the brake.",
+    ),
+    click.option(
         "--no-brake",
-        "brake",
         is_flag=True,
-        callback=lambda context, option, given: {"enabled": False} if given else None,
-        help="Let one rule change a large share of the queue.",
+        expose_value=False,
+        callback=lambda context, _, given: _set_brake(context, given, enabled=False),
+        help="Let any rule change a large share of the queue.",
     ),
 )
+
+task_ids = click.argument("tasks", metavar="[TASK]...", nargs=-1, type=click.IntRange(1, 2**63 - 1))
+
+
+def defect_option(text: str) -> Callable[[F], F]:
+    return click.option(
+        "--defect",
+        "kinds",
+        metavar="KIND",
+        multiple=True,
+        callback=lambda context, option, kinds: _defects(kinds),
+        help=text,
+    )
+
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the plan; write nothing.")

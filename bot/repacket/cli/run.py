@@ -9,17 +9,28 @@ from repacket.cli.output import json_option, progress
 @click.command("run")
 @worker_options
 @click.option("--time-budget", type=float, metavar="SECONDS", help="End cleanly after this long.")
+@click.option("--blocked-only", is_flag=True, help="Only the blocked tasks.")
+@click.option("--repairs-only", is_flag=True, help="Ask no question; leave that to a later run.")
 @dry_run_option
 @json_option
 @click.pass_context
-def command(context: click.Context, /, dry_run: bool, as_json: bool, **flags: Any) -> None:
+def command(
+    context: click.Context,
+    /,
+    blocked_only: bool,
+    repairs_only: bool,
+    dry_run: bool,
+    as_json: bool,
+    **flags: Any,
+) -> None:
     """Review every task that needs it, then stop.
 
     The queue is the one that SUPABASE_URL and SUPABASE_KEY name, unless a flag names another.
 
     \b
     Examples:
-      repacket run --dry-run
+      repacket run --dry-run --blocked-only
+      repacket run --repairs-only
       repacket run --queue general --store ~/.local/share/opencode/opencode.db
       repacket run --embedded --issues issues/ --checkout .
     """
@@ -34,6 +45,7 @@ def command(context: click.Context, /, dry_run: bool, as_json: bool, **flags: An
         stopping_cleanly(worker),
         progress("Reviewing") as worker.on_progress,
     ):
-        events = worker.run(Selection(settings.queues))
+        selection = Selection(settings.queues, blocked_only=blocked_only, repairs_only=repairs_only)
+        events = worker.run(selection)
         code = show(events, environment, as_json=as_json, dry_run=dry_run)
     context.exit(code)

@@ -1,4 +1,4 @@
-"""What `run` and `issue` share: showing a run's events, and ending it cleanly."""
+"""What the commands that review tasks share: showing a run's events, and ending it cleanly."""
 
 import math
 import signal
@@ -51,9 +51,11 @@ def show(
 ) -> int:
     """Print each event as it comes, and tell an Action's runner; return the exit code."""
     summary = Summary(dry_run=dry_run)
+    run = None
     try:
         for event in events:
             summary.add(event)
+            run = run if isinstance(event, Notice) else event.run or run
             if isinstance(event, Notice):
                 warn(event.text)
             elif as_json:
@@ -66,5 +68,7 @@ def show(
         if isinstance(events, Generator):
             events.close()  # so that it releases its leases while the queue is still open
         summary.tell_runner(environment.github_step_summary, environment.github_output)
+    if run:
+        click.echo(f"This is run {run}. To revert it: repacket undo --run {run}", err=True)
     click.echo("\n".join([*summary.causes(), summary.sentence()]), err=True)
     return int(summary.failed)

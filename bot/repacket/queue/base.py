@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from repacket_packets.context import Evidence, Peer
 from repacket_packets.issue import IssueRef
 from repacket_packets.plan import Action, Answer, Plan
+from repacket_packets.policy import Policy
 from repacket_packets.task import Task
 from repacket_packets.values import at
 
@@ -49,11 +50,14 @@ class Glance(NamedTuple):
     reviewed_action: Action | None = None  # None if it was found healthy
     labelled_for: str | None = None  # from the last delivery to its issue
     undelivered: bool = False  # its issue is in the outbox
+    block_class: str | None = None  # of a worker's block that waits for no other task
     stranded: Sequence[int] = ()  # tasks that wait on it, and that the queue cannot repoint
 
-    @property
-    def reviewable(self) -> bool:
-        return self.status == "queued" or self.packet_blocked
+    def is_ours(self, policy: Policy) -> bool:
+        """As `Task.is_ours`."""
+        if self.status == "queued" or self.packet_blocked:
+            return True
+        return bool(self.block_class) and self.block_class not in policy.foreign_block_classes
 
     def peer(self) -> Peer:
         return Peer(*self[:6])
@@ -127,6 +131,34 @@ class Approval(NamedTuple):
     issue: IssueRef | None
 
 
+class Ruling(NamedTuple):
+    """What a person has decided about one task."""
+
+    answer: Answer
+    edits: Mapping[str, Any] = {}  # new values, by dotted path from the envelope
+    reply: str | None = None  # the key of the reply that gave it
+
+
+class Reply(BaseModel):
+    """A `/repacket` command in a comment, and what came of it."""
+
+    comment: str  # the comment's id
+    task: int | None = None  # if the command names one
+    author: str
+    command: str
+    outcome: Literal["done", "refused"]
+    why: str
+    at: datetime
+
+    @property
+    def key(self) -> str:
+        return reply_key(self.comment, self.task)
+
+
+def reply_key(comment: str, task: int | None) -> str:
+    return f"{comment} {task or ''}".strip()
+
+
 @dataclass(frozen=True)
 class Decision:
     """A plan for a task, with all that its commit stores."""
@@ -139,7 +171,8 @@ class Decision:
     deliver: bool = False  # put the issue in the outbox
     relabel: bool = False  # and let that delivery set labels
     evidence: Sequence[Evidence] = ()
-    answer: Answer | None = None
+    ruling: Ruling | None = None
+    run: str | None = None
 
 
 # changed: the task, or one that its plan rests on. taken: another run has or had its lease.
@@ -164,14 +197,22 @@ class Record(BaseModel):
     plan: Plan
     before: Task
     answer: Answer | None = None
+    edits: dict[str, Any] = {}
+    reply: str | None = None  # the key of the reply that gave the answer
+    run: str | None = None
     successor: int | None = None
     successor_status: str | None = None
     undone: bool = False
+
+    @property
+    def is_change(self) -> bool:
+        return self.plan.action in ("requeue", "retire")
 
 
 class Background(BaseModel):
     records: list[Record] = []  # oldest first
     evidence: list[tuple[IssueRef, Evidence]] = []
+    replies: list[tuple[IssueRef, Reply]] = []
     holders: list[Peer] = []  # live or done tasks that hold one of the keys
     refused_repos: list[str] = []  # names under which the queue takes no packet
 
@@ -193,6 +234,7 @@ class Delivery(BaseModel):
     evidence: list[Evidence] = []
     reviews: dict[int, LastReview] = {}  # by task
     records: list[Record] = []  # oldest first
+    replies: list[Reply] = []
 
 
 @dataclass
@@ -274,7 +316,10 @@ class TaskQueue(Protocol):
         keys: Collection[str],
         repos: Collection[str] = (),
     ) -> Background:
-        """Their records and kept evidence, who holds these keys, and which names are refused."""
+        """Their records, evidence and replies, who holds these keys, and the refused names."""
+
+    def changed_issues(self, days: int) -> list[IssueRef]:
+        """Those on which we told of a change in the last days, unless it was undone."""
 
     def approve(self, lease: Lease, approvals: Sequence[Approval]) -> None:
         """Remember that these tasks are healthy."""
@@ -288,11 +333,21 @@ class TaskQueue(Protocol):
     def tidy(self) -> None:
         """Before a run: settle what earlier runs and ended tasks left behind."""
 
-    def undo(self, task_id: int) -> Record:
-        """Revert the latest repair of this task, or the one that made it. Raises Refused."""
+    def undo(self, task_id: int, record: int | None = None) -> Record:
+        """Revert the latest repair of this task, or the one that made it. Raises Refused.
 
-    def sync(self, issue: IssueRef, evidence: Sequence[Evidence], *, relabel: bool = False) -> None:
-        """Keep this evidence in place of any from the same source; put the issue in the outbox."""
+        With `record`, that repair must be the one.
+        """
+
+    def sync(
+        self,
+        issue: IssueRef,
+        evidence: Sequence[Evidence],
+        *,
+        relabel: bool = False,
+        replies: Sequence[Reply] = (),
+    ) -> None:
+        """Keep evidence by its source and replies by their keys; put the issue in the outbox."""
 
     def claim_deliveries(
         self, lease: Lease, limit: int, issues: Collection[IssueRef] | None = None

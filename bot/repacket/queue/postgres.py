@@ -3,7 +3,7 @@
 import json
 import socket
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -16,6 +16,7 @@ from repacket.queue.schema import install_script
 from repacket.queue.sql_errors import explain
 from repacket.queue.sql_queue import DEFAULT_ENQUEUER, SqlQueue
 from repacket.retry import RetryPolicy
+from repacket_packets.labels import ENDED
 
 # Without these, a dead network holds a call for hours. The URL may override them.
 _CONNECTION_DEFAULTS = {
@@ -77,6 +78,13 @@ class PostgresQueue(SqlQueue):
             self._retry.retrying()(attempt)
         except Refused as error:
             raise BadInput(f"Nothing was installed: {error}.") from None
+
+    def fleet_rows(self, after: int, keys: Sequence[str] | None) -> list[dict[str, Any]]:
+        wanted = "status <> all (%s)" if keys is None else "dedupe_key = any (%s)"
+        query = f"select to_json(t) from agent.tasks t where id > %s and {wanted} order by id"
+        with self._connected() as connection:
+            values = [after, list(ENDED if keys is None else keys)]
+            return [row for (row,) in connection.execute(f"{query} limit 500", values)]
 
     def close(self) -> None:
         if self._connection:

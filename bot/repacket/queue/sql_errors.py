@@ -21,18 +21,22 @@ _NO_ACCESS = ("28", "42501", "PGRST30")
 _ONE_REQUEST = ("P0001", "22", "23", "54")
 
 
+class NoSchema(BadInput):
+    """repacket's schema is not installed, or cannot be reached."""
+
+
 def explain(code: str, message: str) -> RepacketError:
     if code.startswith(_PASSING):
         return Unavailable(f"The queue is not answering: {message}")
     if code.startswith(_ONE_REQUEST):
         return Refused(message)
     if code.startswith(_NO_SCHEMA):
-        return BadInput(
+        return NoSchema(
             "The queue's database does not have repacket's schema. Run `repacket init "
             "--database-url URL`, or apply the output of `repacket init --print`."
         )
     if code == "PGRST106":
-        return BadInput(
+        return NoSchema(
             "Supabase does not expose the schema `repacket`. Install it with `repacket init`, "
             "then add it to the exposed schemas in the project's Data API settings."
         )

@@ -22,6 +22,7 @@ from repacket.queue.base import (
     Oversize,
     Receipt,
     Record,
+    Reply,
     Survey,
     Unreadable,
     WorkerClaim,
@@ -50,12 +51,20 @@ class SqlQueue(ABC):
         """Call `repacket.<function>` once, in a transaction of its own."""
 
     @abstractmethod
+    def fleet_rows(self, after: int, keys: Sequence[str] | None) -> list[dict[str, Any]]:
+        """The next rows by id, with no function of ours: the live, or those with these keys."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
-    def _call(self, function: str, *, repeatable: bool = True, **argument: Any) -> Any:
+    def require_schema(self) -> None:
+        """Raises NoSchema if there is none, and BadInput if it has another version."""
         if not self._version_checked:
             _require_our_version(self._retry.retrying()(self._send, "status", {})["version"])
             self._version_checked = True
+
+    def _call(self, function: str, *, repeatable: bool = True, **argument: Any) -> Any:
+        self.require_schema()
         argument = {name: value for name, value in argument.items() if value is not None}
         if not repeatable:
             return self._send(function, argument)
@@ -133,6 +142,9 @@ class SqlQueue(ABC):
         found["holders"] = [Peer(*row) for row in found["holders"]]
         return Background.model_validate(found)
 
+    def changed_issues(self, days: int) -> list[IssueRef]:
+        return [IssueRef(*issue) for issue in self._call("changed_issues", days=days)]
+
     def approve(self, lease: Lease, approvals: Sequence[Approval]) -> None:
         if approvals:
             self._call("approve", token=lease.token, tasks=list(approvals))
@@ -158,12 +170,22 @@ class SqlQueue(ABC):
     def tidy(self) -> None:
         self._call("tidy")
 
-    def undo(self, task_id: int) -> Record:
+    def undo(self, task_id: int, record: int | None = None) -> Record:
         # Repeated after a lost reply, it could go on to undo the repair before this one.
-        return Record.model_validate(self._call("undo", repeatable=False, task=task_id))
+        undone = self._call("undo", repeatable=False, task=task_id, record=record)
+        return Record.model_validate(undone)
 
-    def sync(self, issue: IssueRef, evidence: Sequence[Evidence], *, relabel: bool = False) -> None:
-        self._call("sync", issue=issue, evidence=_by_source(evidence), relabel=relabel)
+    def sync(
+        self,
+        issue: IssueRef,
+        evidence: Sequence[Evidence],
+        *,
+        relabel: bool = False,
+        replies: Sequence[Reply] = (),
+    ) -> None:
+        kept = {reply.key: _storable(reply.model_dump(mode="json")) for reply in replies}
+        sources = _by_source(evidence)
+        self._call("sync", issue=issue, evidence=sources, relabel=relabel, replies=kept)
 
     def claim_deliveries(
         self, lease: Lease, limit: int, issues: Collection[IssueRef] | None = None
@@ -252,6 +274,8 @@ def _review_json(review: Decision) -> dict[str, Any]:
         "deliver": review.deliver,
         "relabel": review.relabel,
         "evidence": _by_source(review.evidence),
-        "answer": review.answer,
+        **(_storable(review.ruling._asdict()) if review.ruling else {}),
+        "run": review.run,
+        "block_class": review.task.block_class,
         "outline": isinstance(review.task, Oversize),
     }

@@ -1,6 +1,6 @@
 """The queue, reached through Supabase's REST API."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import httpx
@@ -8,9 +8,10 @@ from postgrest import APIError
 from supabase import ClientOptions, SupabaseException, create_client
 
 from repacket.errors import BadInput, Unavailable
-from repacket.queue.sql_errors import explain
+from repacket.queue.sql_errors import NoSchema, explain
 from repacket.queue.sql_queue import DEFAULT_ENQUEUER, SqlQueue
 from repacket.retry import RetryPolicy
+from repacket_packets.labels import ENDED
 
 _TIMEOUT = httpx.Timeout(60, connect=10)
 
@@ -38,8 +39,24 @@ class SupabaseQueue(SqlQueue):
         self._status = response.status_code
 
     def _send(self, function: str, argument: Mapping[str, Any]) -> Any:
+        return self._execute(self._client.rpc(function, {"p": argument}))
+
+    def fleet_rows(self, after: int, keys: Sequence[str] | None) -> list[dict[str, Any]]:
+        rows = self._client.schema("agent").table("tasks").select("*").gt("id", after)
+        rows = (
+            rows.not_.in_("status", sorted(ENDED)) if keys is None else rows.in_("dedupe_key", keys)
+        )
         try:
-            reply = self._client.rpc(function, {"p": argument}).execute().data
+            return list(self._execute(rows.order("id").limit(500)))
+        except NoSchema:
+            raise BadInput(
+                "Supabase does not expose the schema `agent`, which holds the queue. Add it to the "
+                "exposed schemas in the project's Data API settings, or give --database-url."
+            ) from None
+
+    def _execute(self, request: Any) -> Any:
+        try:
+            reply = request.execute().data
         except httpx.TransportError as error:
             raise Unavailable(f"Supabase cannot be reached: {error}") from None
         except APIError as error:

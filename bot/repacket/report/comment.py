@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from repacket.queue.base import Delivery, Glance, Record
+from repacket.report.replies import acknowledgements, reply_line
 from repacket.report.text import quote
 from repacket.report.verdict import change_markdown, found_markdown, question_markdown
 from repacket_packets.context import Evidence
@@ -37,10 +38,12 @@ def render_comment(delivery: Delivery, live: Sequence[Glance], current: str | No
     told = [record for record in delivery.records if not record.plan.silent]
     changes = [record for record in told if record.plan.action in ("requeue", "retire")]
     sections = _sections(delivery.evidence, current or "")
-    if not (questions or changes or sections or current):
+    if not (questions or changes or sections or current or delivery.replies):
         return None
 
-    blocks = [_question(task, plan) for task, plan in questions[:_MOST_QUESTIONS]]
+    blocks = [
+        _question(task, plan, len(questions) > 1) for task, plan in questions[:_MOST_QUESTIONS]
+    ]
     if changes and not questions:
         # A repair matters more than the duplicates that were retired along with it.
         made = [record for record in changes if record.successor in {task.id for task in live}]
@@ -51,7 +54,7 @@ def render_comment(delivery: Delivery, live: Sequence[Glance], current: str | No
         blocks.append("**A worker stalled while it held a task of this issue.**")
     elif not questions:
         blocks.append("**repacket has no open question on this issue, and changed no task.**")
-    blocks += sections
+    blocks += acknowledgements(delivery.replies) + sections
     if changes:
         lines = (f"- {_headline(record)}" for record in changes[-_MOST_EARLIER:])
         blocks.append(_fold("Other changes to this issue's tasks", "\n".join(lines)))
@@ -81,9 +84,11 @@ def _open_questions(delivery: Delivery, live: Sequence[Glance]) -> list[tuple[in
     ]
 
 
-def _question(task: int, plan: Plan) -> str:
+def _question(task: int, plan: Plan, is_one_of_several: bool) -> str:
+    assert plan.question
+    replies = reply_line(task, plan.question, name_task=is_one_of_several)
     headline = f"**Task {task} needs a decision; repacket left it as it is.**\n"
-    return "\n".join([headline, *question_markdown(plan)])
+    return "\n".join([headline, *question_markdown(plan), *replies])
 
 
 def _change(record: Record) -> str:
@@ -93,7 +98,8 @@ def _change(record: Record) -> str:
     lines += change_markdown(record.plan, record.before.packet())
     if record.answer:
         lines.append(f"- **Why:** {_ANSWERS[record.answer]}")
-    return "\n".join([*lines, f"- **To undo:** `repacket undo {record.before.id}`"])
+    undo = f"`repacket undo {record.before.id}`, or reply `/repacket undo`"
+    return "\n".join([*lines, f"- **To undo:** {undo}"])
 
 
 def _headline(record: Record) -> str:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from repacket.errors import BadInput, Unavailable
 from repacket.results import Event, Notice, Result
@@ -121,7 +121,7 @@ class Loop:
     def _follow_hints(self) -> None:
         hints = self._inbox.take()
         try:
-            self._call_up({hint for hint in hints if isinstance(hint, IssueRef)})
+            replied = self._call_up({hint for hint in hints if isinstance(hint, IssueRef)})
             again = {task for task, at in self._later.items() if at <= time.monotonic()}
             results = self._review({hint for hint in hints if isinstance(hint, int)} | again, again)
         except Exception:
@@ -129,18 +129,23 @@ class Loop:
             raise
         self._hints.reset(0)
         self._monitor.worked("hints")
-        self._fresh = {result.issue for result in results if result.issue}
+        self._fresh = {result.issue for result in results if result.issue} | replied
 
-    def _call_up(self, issues: Collection[IssueRef]) -> None:
-        """Make these issues' tasks due for a look now, though their rows have not changed."""
+    def _call_up(self, issues: Collection[IssueRef]) -> set[IssueRef]:
+        """Make these issues' tasks due now. Of those with none, read the replies; return them."""
         queue, policy = self._worker.queue, self._worker.settings.policy
-        wanted = {(policy.canonical(repo), n) for repo, n in issues if policy.allows(repo)}
+        wanted = {(policy.canonical(i.repo), i.number): i for i in issues if policy.allows(i.repo)}
         if not wanted:
-            return
+            return set()
+        selection, taskless = Selection(self._worker.settings.queues, ids=()), set(wanted.values())
         groups = queue.survey(numbers=sorted({number for _, number in wanted})).groups
         for task in queue.glance([task for group in groups for task in group]):
-            if task.repo and (policy.canonical(task.repo), task.number) in wanted:
+            if issue := wanted.get((policy.canonical(task.repo or ""), task.number or 0)):
                 self._looks[task.id], self._later[task.id] = 0, 0
+                taskless -= {issue} if task.is_ours(policy) else set()
+        if taskless:
+            self._tell(self._worker.review(replace(selection, threads=taskless)))
+        return taskless
 
     def _review(self, tasks: set[int], again: set[int]) -> list[Result]:
         """Duplicates and echoes end at the first read of the queue, before GitHub is asked."""
@@ -148,7 +153,7 @@ class Loop:
         changed = [
             task
             for task in self._worker.queue.glance(sorted(tasks))
-            if Selection(queues).covers(task)
+            if Selection(queues).covers(task, self._worker.settings.policy)
             and (
                 task.fingerprint != task.reviewed_fingerprint
                 or (task.id in again and task.id in self._looks)

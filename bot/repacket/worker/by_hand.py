@@ -1,11 +1,11 @@
-"""Selecting the tasks of one issue, which is reviewed now whether or not it has any."""
+"""Selecting by hand: one issue, whether or not it has a task, or the tasks that are answered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from repacket.errors import BadInput
-from repacket.queue.base import Glance
+from repacket.queue.base import Glance, Ruling
 from repacket.results import NO_VERDICT, Event, Notice, Result
 from repacket.tracker.base import Unknown
 from repacket.worker.claim import Selection
@@ -13,12 +13,50 @@ from repacket.worker.decide import decide
 from repacket.worker.fetch import kept_evidence, merged, whole_thread
 from repacket.worker.issues import Fetched, Issues
 from repacket.worker.read import read_facts
+from repacket.worker.replies import not_ours
 from repacket.worker.run import Worker
 from repacket_packets.context import Context, Evidence, Peer
 from repacket_packets.from_issue import packet_from_issue
 from repacket_packets.issue import Issue, IssueRef
 from repacket_packets.labels import label_change, may_write
 from repacket_packets.plan import Plan, Retype
+
+_TAKEN = "another run is reviewing it; try again when that is done, or its lease has run out"
+
+
+def answer_tasks(
+    worker: Worker, rulings: Mapping[int, Ruling], *, deliver: bool = True
+) -> Iterator[Event]:
+    """Each task gets a result. One whose answer was not carried out fails the command."""
+    if not rulings:
+        return
+    selection = Selection(worker.settings.queues, ids=sorted(rulings), rulings=rulings)
+    results = {}
+    for event in worker.review(selection):
+        yield event
+        if isinstance(event, Result) and event.task:
+            results[event.task] = event
+    for task in sorted(rulings):
+        if not (result := results.get(task)):
+            yield Result(task, None, NO_VERDICT, "failed", _why_passed_over(worker, task))
+        elif result.fate != "failed" and (why := result.why or result.refusal):
+            yield Notice(f"The answer for task {task} was not carried out: {why}", failure=True)
+    if deliver and not worker.dry_run:
+        yield from worker.deliver({result.issue for result in results.values() if result.issue})
+
+
+def _why_passed_over(worker: Worker, task_id: int) -> str:
+    policy, queues = worker.settings.policy, worker.settings.queues
+    if not (task := next(iter(worker.queue.glance([task_id])), None)):
+        row = next(iter(worker.queue.read([task_id])), None)
+        return f"it is {row.status}" if row else "the queue has no such task"
+    if not task.is_ours(policy):
+        return not_ours(task)
+    if queues and task.queue not in queues:
+        return f"it is in the queue {task.queue}"
+    if task.repo and not policy.allows(task.repo):
+        return f"{task.repo} is not among policy.allowed_repos"
+    return _TAKEN
 
 
 def review_issue(
@@ -30,20 +68,23 @@ def review_issue(
     enqueue: bool = False,
 ) -> Iterator[Event]:
     issue, tasks, known = _look_up(worker, ref)
-    selection = Selection(worker.settings.queues, by_hand=True, answer=answer)
-    ours = _chosen([task for task in tasks if selection.covers(task)], only_task, answer, issue.ref)
-    events = list(worker.review(replace(selection, ids=ours), known)) if ours else []
+    selection, policy = Selection(worker.settings.queues, by_hand=True), worker.settings.policy
+    covered = [task for task in tasks if selection.covers(task, policy)]
+    ours = _chosen(covered, only_task, answer, issue.ref)
+    rulings = dict.fromkeys(ours, Ruling(answer)) if answer else {}
+    selection = replace(selection, ids=ours, rulings=rulings, threads=[issue.ref])
+    events = list(worker.review(selection, {**known, issue.ref: issue}))
     yield from events
-    for task in set(ours) - {event.task for event in events if isinstance(event, Result)}:
-        why = "another run is reviewing it; try again when that is done, or its lease has run out"
-        yield Result(task, issue.ref, NO_VERDICT, "failed", why)
-    yield from _explain(worker, issue, [task for task in tasks if not task.reviewable])
+    told = {event.task for event in events if isinstance(event, Result)}
+    for task in set(ours) - told:
+        yield Result(task, issue.ref, NO_VERDICT, "failed", _TAKEN)
+    yield from _explain(worker, issue, [task for task in tasks if not task.is_ours(policy)])
     for other in tasks:
-        if other.reviewable and not selection.covers(other):
+        if other.is_ours(policy) and other not in covered:
             yield Notice(f"Task {other.id} was not reviewed: it is in the queue {other.queue}.")
     if enqueue and tasks:
         yield Notice(f"Nothing was enqueued: {issue.ref} has a live task already.")
-    if not ours:
+    if not (ours or told):
         yield from _attach(worker, issue, answer, bool(tasks), enqueue=enqueue and not tasks)
     if not worker.dry_run:
         yield from worker.deliver({issue.ref})

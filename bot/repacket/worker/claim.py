@@ -1,17 +1,17 @@
 """Claim: find the tasks that need a review, and lease them for as long as the work takes."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from repacket.errors import RepacketError
-from repacket.queue.base import Glance, Lease, TaskQueue
+from repacket.queue.base import Glance, Lease, Ruling, TaskQueue
 from repacket.tracker.base import Unknown
 from repacket.worker.issues import Candidate, Issues
 from repacket.worker.updates import Updates
-from repacket_packets.plan import Answer
+from repacket_packets.issue import IssueRef
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
 from repacket_packets.values import is_repo
@@ -28,11 +28,18 @@ class Selection:
     queues: Collection[str] = ()
     ids: Collection[int] | None = None
     by_hand: bool = False  # review them even if nothing has changed, and gather evidence
-    answer: Answer | None = None
+    rulings: Mapping[int, Ruling] = field(default_factory=dict)  # by task, which is then due
+    threads: Collection[IssueRef] = ()  # issues whose replies are read, even if they have no task
+    blocked_only: bool = False
+    repairs_only: bool = False  # a task that needs a question is left for a later run
 
-    def covers(self, task: Glance) -> bool:
-        in_queue = not self.queues or task.queue in self.queues
-        return task.reviewable and in_queue and (self.ids is None or task.id in self.ids)
+    def covers(self, task: Glance, policy: Policy) -> bool:
+        return (
+            task.is_ours(policy)
+            and (not self.queues or task.queue in self.queues)
+            and (self.ids is None or task.id in self.ids)
+            and (task.status == "blocked" or not self.blocked_only)
+        )
 
 
 class Claimed(NamedTuple):
@@ -109,7 +116,7 @@ def candidates(
         Candidate(task, [live[i] for i in group if i != task.id and i in live])
         for group in groups
         for task in map(live.get, group)
-        if task and selection.covers(task) and task.repo not in foreign
+        if task and selection.covers(task, policy) and task.repo not in foreign
     ]
     return selected, [task.repo for task in live.values() if task.repo and task.repo in foreign]
 
@@ -119,8 +126,7 @@ def claim(
     leases: Leases,
     issues: Issues,
     updates: Updates,
-    *,
-    by_hand: bool,
+    selection: Selection,
 ) -> Page:
     """Lease the candidates that are due. Where none is, nothing is written.
 
@@ -130,7 +136,8 @@ def claim(
     due, doubtful = [], []
     for candidate in selected:
         task = candidate.glance
-        if by_hand or task.fingerprint != task.reviewed_fingerprint:
+        is_asked_for = selection.by_hand or task.id in selection.rulings
+        if is_asked_for or task.fingerprint != task.reviewed_fingerprint:
             due.append(candidate)
         elif not issues.locally_unchanged(candidate) or updates.touch(issues.refs(candidate)):
             doubtful.append(candidate)

@@ -13,7 +13,7 @@ from repacket.worker.issues import Issues
 
 
 def commit(
-    verdicts: Sequence[Verdict], queue: TaskQueue, leases: Leases, selection: Selection
+    verdicts: Sequence[Verdict], queue: TaskQueue, leases: Leases, selection: Selection, run: str
 ) -> list[tuple[Result, Outcome | None]]:
     """Each verdict's result, with the queue's answer where it gave one."""
     if leases.dry_run:
@@ -33,12 +33,12 @@ def commit(
     queue.approve(leases.lease, approvals)
     leases.committed(approval.task for approval in approvals)
 
-    outcomes = queue.commit(leases.lease, [_decision(verdict, selection) for verdict in notable])
+    outcomes = queue.commit(leases.lease, [_decision(one, selection, run) for one in notable])
     answered = list(zip(notable, outcomes, strict=True))
     leases.committed(v.case.task.id for v, outcome in answered if outcome.state == "applied")
     return [
         *((verdict.result("applied"), None) for verdict in plain),
-        *((_result(verdict, outcome), outcome) for verdict, outcome in answered),
+        *((_result(verdict, outcome, run), outcome) for verdict, outcome in answered),
     ]
 
 
@@ -61,12 +61,14 @@ def with_changed_issues(verdicts: Sequence[Verdict], issues: Issues) -> set[int]
     }
 
 
-def _result(verdict: Verdict, outcome: Outcome) -> Result:
+def _result(verdict: Verdict, outcome: Outcome, run: str) -> Result:
     if outcome.state == "applied":
-        return replace(verdict.result("applied"), successor=outcome.successor)
+        made_in = run if verdict.plan.action in REPAIRS else None
+        return replace(verdict.result("applied"), successor=outcome.successor, run=made_in)
     if outcome.state == "overtaken":
         return verdict.result("overtaken", outcome.why)
-    return verdict.result("failed", f"the queue refused: {outcome.why}")
+    why = f"the queue refused: {outcome.why}"
+    return replace(verdict.result("failed", why), refusal=why if verdict.case.ruling else "")
 
 
 def _delivers(verdict: Verdict, selection: Selection) -> bool:
@@ -82,11 +84,11 @@ def _delivers(verdict: Verdict, selection: Selection) -> bool:
 
 
 def _is_notable(verdict: Verdict, selection: Selection) -> bool:
-    to_record = verdict.plan.action != "keep" or verdict.plan.defects or selection.answer
+    to_record = verdict.plan.action != "keep" or verdict.plan.defects or verdict.case.ruling
     return bool(to_record or verdict.case.store_unread or _delivers(verdict, selection))
 
 
-def _decision(verdict: Verdict, selection: Selection) -> Decision:
+def _decision(verdict: Verdict, selection: Selection, run: str) -> Decision:
     case, plan = verdict
     deliver = _delivers(verdict, selection)
     relabel = deliver and (plan.action in REPAIRS or bool(plan.labels))
@@ -100,5 +102,7 @@ def _decision(verdict: Verdict, selection: Selection) -> Decision:
         deliver=deliver,
         relabel=relabel,
         evidence=case.new_evidence,
-        answer=selection.answer,
+        # An answer that was refused must not take effect later, when nobody expects it.
+        ruling=case.ruling if plan.question or not case.refusal else None,
+        run=run,
     )

@@ -1,21 +1,22 @@
 """Fetch: bring in all that a verdict may rest on, before the task is decided."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from repacket.evidence.gather import Gatherer
-from repacket.queue.base import Background, Glance, Record, TaskQueue
+from repacket.queue.base import Background, Glance, Record, Ruling, TaskQueue
 from repacket.repos import repo_names
 from repacket.results import NO_VERDICT, Fate, Result
 from repacket.tracker.base import Tracker, Unknown
 from repacket.worker.claim import Claimed
-from repacket.worker.issues import Issues, Snapshot, others_comments
+from repacket.worker.issues import Candidate, Issues, Snapshot, others_comments
 from repacket_packets.context import Context, Evidence, PastChange
+from repacket_packets.draft import Draft
 from repacket_packets.issue import Issue, IssueRef
 from repacket_packets.keys import build_key
-from repacket_packets.plan import Answer, Plan
+from repacket_packets.plan import Plan
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
 
@@ -31,6 +32,9 @@ class Case(NamedTuple):
     context: Context
     new_evidence: tuple[Evidence, ...] = ()  # the part of the context's that the queue lacks
     store_unread: bool = False  # so the review is not remembered, and the next run tries again
+    ruling: Ruling | None = None
+    refusal: str = ""  # why the plan does not carry that out
+    borne_out: frozenset[str] = frozenset()  # the defects whose repair its worker asked for
 
     @property
     def where(self) -> IssueRef | None:
@@ -46,9 +50,13 @@ class Case(NamedTuple):
 
 
 def fetch_issues(
-    claimed: Sequence[Claimed], issues: Issues, queue: TaskQueue, answer: Answer | None
+    claimed: Sequence[Claimed], issues: Issues, queue: TaskQueue, rulings: Mapping[int, Ruling]
 ) -> tuple[list[Case], list[tuple[Glance, Unknown]]]:
     """What every task needs: its issue's latest state and its peers. Also, whose is unreadable."""
+    claimed = [
+        _as_edited(one, ruling, queue) if (ruling := rulings.get(one.task.id)) else one
+        for one in claimed
+    ]
     issues.load_for(one.candidate for one in claimed)
     snapshots = [issues.snapshot(one.candidate) for one in claimed]
     # Which of two doubles stays depends on their packets too.
@@ -60,17 +68,36 @@ def fetch_issues(
         if isinstance(snapshot, Unknown):
             unreadable.append((glance, snapshot))
             continue
+        ruling = rulings.get(task.id)
         context = Context(
             issue=snapshot.issue and _capped(snapshot.issue),
             pulls=snapshot.pulls,
             peers=[whole.get(peer.id) or peer.peer() for peer in snapshot.peers],
-            answer=answer,
+            answer=ruling.answer if ruling else None,
+            edits=ruling.edits if ruling else {},
             labels_settled=snapshot.labels_settled,
             now=now,
             stranded=tuple(glance.stranded),
         )
-        cases.append(Case(glance, task, snapshot, context))
+        cases.append(Case(glance, task, snapshot, context, ruling=ruling))
     return cases, unreadable
+
+
+def _as_edited(claimed: Claimed, ruling: Ruling, queue: TaskQueue) -> Claimed:
+    """An answer may name another issue, and that is then the one whose stops and tasks count."""
+    (glance, _), task = claimed
+    if ruling.answer in ("retire", "leave"):
+        return claimed
+    packet = Draft(task.packet())
+    for record in queue.background([task.id], (), ()).records:
+        if not record.is_change and record.before.payload == task.payload:
+            packet = packet.patched(record.edits)
+    ref = packet.patched(ruling.edits).issue_ref
+    if ref is None or ref == task.issue_ref:
+        return claimed
+    others = [i for group in queue.survey(numbers=[ref.number]).groups for i in group]
+    same_number = [other for other in queue.glance(others) if other.id != task.id]
+    return Claimed(Candidate(glance._replace(repo=ref.repo, number=ref.number), same_number), task)
 
 
 def fetch_background(
@@ -84,7 +111,10 @@ def fetch_background(
         set().union(*keys.values()),
         {repo for case in cases if (repo := _filed_under(case))},
     )
+    replies = {(record.issue, record.reply) for record in background.records if record.reply}
     for case in cases:
+        if case.ruling and (case.where, case.ruling.reply) in replies:  # a rival run was quicker
+            case = case._replace(ruling=None, context=replace(case.context, answer=None, edits={}))
         peers = case.context.peers or ()
         known = {case.task.id, *(peer.id for peer in peers)}
         holders = [h for h in background.holders if h.dedupe_key in keys[case.task.id]]
@@ -162,10 +192,11 @@ def _filed_under(case: Case) -> str | None:
 
 def _keys_within_reach(case: Case, policy: Policy) -> set[str]:
     """Every key that a repair might take: of its own kind or either retype, under any name."""
-    payload, key, glance = case.task.payload, case.task.dedupe_key or "", case.glance
-    if not (isinstance(payload, dict) and glance.repo):
+    packet, glance = Draft(case.task.packet()).patched(case.context.edits), case.glance
+    payload, key = packet.payload, "".join(packet.texts("dedupe_key"))
+    if not (payload and glance.repo):
         return set()
-    own = policy.spell_kind(glance.kind or "")
+    own = policy.spell_kind(packet.kind)
     kinds = {own, policy.triage_kind, policy.fix_kind} if own else policy.kinds.keys()
     places = {(glance.repo, glance.number), case.where}
     keys = (
@@ -188,7 +219,8 @@ def _history(case: Case, records: Iterable[Record]) -> Iterator[PastChange]:
             continue
         before, action = record.before, record.plan.action
         past = PastChange(
-            before.id, "answer", before.packet(), record.successor, record.answer, record.undone
+            *(before.id, "answer", before.packet(), record.successor),
+            *(record.answer, record.undone, record.edits),
         )
         if action == "requeue" or action == "retire":
             yield replace(past, action=action)

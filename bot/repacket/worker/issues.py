@@ -127,11 +127,13 @@ class Issues:
 
     def issue_digest(self, issue: Issue) -> str:
         """The issue's state and text, less all that we write ourselves."""
+        comments = others_comments(issue)
+        commands = [c for c in comments[:-_RECENT_COMMENTS] if "/repacket" in c.body.lower()]
         return digest(
             *(*issue.ref, issue.state, issue.locked, issue.title, issue.body),
             *sorted(label for label in issue.labels if label.lower() not in self._managed),
             *issue.standing_pulls,
-            *(comment.id + comment.body for comment in others_comments(issue)[-_RECENT_COMMENTS:]),
+            *(comment.id + comment.body for comment in (*commands, *comments[-_RECENT_COMMENTS:])),
         )
 
     def _local_digest(self, task: Glance, peers: Sequence[Glance], settled: bool) -> str:
@@ -175,7 +177,11 @@ def others_comments(issue: Issue) -> tuple[Comment, ...]:
 
 def queue_state(tasks: Iterable[Glance]) -> str:
     """A digest that changes whenever the fleet has reason to move an issue's labels."""
-    return digest(*sorted((t.id, t.fingerprint if t.reviewable else t.status) for t in tasks))
+    states = (
+        (t.id, t.fingerprint if t.status == "queued" or t.packet_blocked else t.status)
+        for t in tasks
+    )
+    return digest(*sorted(states))
 
 
 def _labels_settled(task: Glance, peers: Sequence[Glance]) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from repacket.errors import Refused
-from repacket.queue.base import Decision, Lease, Outcome, Record
+from repacket.queue.base import Decision, Lease, Outcome, Oversize, Record
 from repacket.queue.broker import ledger
 from repacket.queue.broker.journal import Journal
 from repacket.queue.broker.leases import lost_lease, record_of
@@ -52,9 +52,13 @@ class Changes:
             return Outcome(state="overtaken", code="changed", why=why)
         return Outcome(state="applied", successor=done.filed.id if done.filed else None)
 
-    def undo(self, task_id: int) -> Record:
+    def undo(self, task_id: int, record: int | None) -> Record:
         self.finish_abandoned()
         past = _latest_change(self._journal.read(), task_id)
+        if record not in (None, past.record.id):
+            raise Refused(
+                f"that change is undone already, or task {task_id} has been changed again since"
+            )
         if not past.record.undone:
             hold = Lease(_HOLD_SECONDS)
             try:
@@ -89,10 +93,10 @@ class Changes:
         if not now or fingerprint(now) != review.fingerprint:
             status = now.status if now else "deleted"
             raise Overtaken(f"it changed during the review, and is now {status}")
-        if now.status != "queued" and not review.task.packet_blocked:
+        if not review.task.is_ours(policy := self._verbs.policy):
             raise Overtaken(f"it is {now.status}, and so not ours to change")
-        outgoing = self._verbs.whole(review.task)
-        if outgoing.status == "blocked" and not outgoing.packet_blocked:
+        outgoing = self._verbs.whole(now if isinstance(review.task, Oversize) else review.task)
+        if not outgoing.is_ours(policy):
             raise Overtaken("its whole row shows that it is not blocked for its packet")
         packet = review.plan.repaired if review.plan.action == "requeue" else None
         if packet and not is_whole(review.task):

@@ -40,7 +40,8 @@ def record_of(review: Decision) -> Record:
         issue=review.issue,
         plan=review.plan,
         before=review.task,
-        answer=review.answer,
+        run=review.run,
+        **(review.ruling._asdict() if review.ruling else {}),
     )
 
 
@@ -111,7 +112,7 @@ def _note(
     if not now or now.fingerprint != review.fingerprint:
         why = f"it changed during the review, and is now {now.status if now else 'ended'}"
         return Outcome(state="overtaken", code="changed", why=why)
-    if review.answer or (plan.defects and plan != last.plan):
+    if review.ruling or (plan.defects and plan != last.plan):
         edit.add_record(memory, record_of(review), lease.token)
     edit.reviews[task_id] = Reviewed(
         token=lease.token,

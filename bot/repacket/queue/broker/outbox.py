@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection, Sequence
 
-from repacket.queue.base import Delivery, LastReview, Lease, Receipt
+from repacket.queue.base import Delivery, LastReview, Lease, Receipt, Reply
 from repacket.queue.broker.memory import JournalEdit, Memory, Posted, Waiting
 from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
@@ -18,6 +18,7 @@ def sync(
     evidence: Sequence[Evidence],
     *,
     relabel: bool,
+    replies: Sequence[Reply] = (),
 ) -> None:
     key = str(issue)
     kept = edit.evidence.get(key) or memory.evidence.get(key, {})
@@ -26,12 +27,13 @@ def sync(
     posted = edit.issues.get(key) or memory.issues.get(key) or Posted(issue=issue)
     waiting = posted.waiting or Waiting(queued_at=time.time(), version=0)
     edit.issues[key] = posted.but(
+        replies=posted.replies | {reply.key: reply for reply in replies},
         waiting=waiting.but(
             version=waiting.version + 1,
             relabel=waiting.relabel or relabel,
             set_aside=False,
             not_before=0,
-        )
+        ),
     )
 
 
@@ -58,6 +60,7 @@ def claim(
             comment_id=posted.comment_id,
             labelled_for=posted.labelled_for,
             evidence=list(memory.evidence.get(key, {}).values()),
+            replies=list(posted.replies.values()),
         )
     for task, review in memory.reviews.items():
         if review.issue in deliveries:

@@ -1,7 +1,6 @@
 """The queue's operations on the broker."""
 
 import time
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -9,7 +8,6 @@ from typing import Any
 
 from repacket.errors import Refused
 from repacket.queue.base import (
-    MAX_ROW_BYTES,
     Approval,
     Background,
     Backlog,
@@ -23,6 +21,7 @@ from repacket.queue.base import (
     Oversize,
     Receipt,
     Record,
+    Reply,
     Survey,
     Undelivered,
     WorkerClaim,
@@ -32,8 +31,9 @@ from repacket.queue.broker.changes import CHANGING, Changes
 from repacket.queue.broker.client import BrokerClient
 from repacket.queue.broker.journal import Journal, events
 from repacket.queue.broker.queues import QueueList
-from repacket.queue.broker.rows import ENDED, Listed, Rows, column
+from repacket.queue.broker.rows import ENDED, Rows, column
 from repacket.queue.broker.verbs import Verbs, carries
+from repacket.queue.rows import for_review, survey_of
 from repacket.retry import RetryPolicy
 from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
@@ -44,6 +44,7 @@ from repacket_packets.task import Task
 class BrokerQueue:
     def __init__(self, url: str, token: str, retry: RetryPolicy, policy: Policy) -> None:
         self._client = BrokerClient(url, token, retry)
+        self._policy = policy
         self._journal = Journal(self._client)
         expected = (policy.default_queue, *policy.queues.values())
         self._queues = QueueList(self._client, self._journal, expected)
@@ -60,19 +61,7 @@ class BrokerQueue:
     ) -> Survey:
         self._queues.add(queues)
         live = [row.glance for _, row in sorted(self._rows.live().items())]
-        groups = defaultdict(list)
-        for task in live:
-            groups[task.number or -task.id].append(task.id)
-        tasks = [task for task in live if not queues or task.queue in queues]
-        named_ids, named_numbers = set(ids or ()), set(numbers or ())
-        wanted = {
-            task.number or -task.id
-            for task in tasks
-            if (ids is None and numbers is None)
-            or task.id in named_ids
-            or task.number in named_numbers
-        }
-        return Survey(len(tasks), [group for key, group in groups.items() if key in wanted])
+        return survey_of(live, queues, ids, numbers)
 
     def glance(self, ids: Sequence[int]) -> list[Glance]:
         rows = self._rows.live_among(ids)
@@ -81,7 +70,9 @@ class BrokerQueue:
         return [task._replace(stranded=tuple(waiting.get(task.id, ()))) for task in glances]
 
     def read(self, ids: Sequence[int]) -> list[Task]:
-        tasks = {row.glance.id: _for_review(row) for row in self._rows.live_among(ids)}
+        tasks = {
+            row.glance.id: for_review(row.glance, row.text) for row in self._rows.live_among(ids)
+        }
         found = (tasks.get(task_id) or self._rows.one(task_id) for task_id in sorted(set(ids)))
         return [task for task in found if task]
 
@@ -94,7 +85,7 @@ class BrokerQueue:
         ]
         unchanged = [glanced[row.glance.id] for row in rows]
         won = self._journal.update(partial(leases.claim, lease=lease, due=unchanged))
-        return [_for_review(row) for row in rows if row.glance.id in won]
+        return [for_review(row.glance, row.text) for row in rows if row.glance.id in won]
 
     def whole(self, task: Task) -> Task:
         return task if isinstance(task, Oversize) else self._rows.whole(task)
@@ -164,9 +155,20 @@ class BrokerQueue:
             if task.status not in ("failed", "cancelled")
         ]
         refused = list(filter(self._verbs.refuses_repo, repos))
+        posted = filter(None, (memory.issues.get(str(issue)) for issue in issues))
         return Background(
-            records=records, evidence=evidence, holders=holders, refused_repos=refused
+            records=records,
+            evidence=evidence,
+            replies=[(kept.issue, reply) for kept in posted for reply in kept.replies.values()],
+            holders=holders,
+            refused_repos=refused,
         )
+
+    def changed_issues(self, days: int) -> list[IssueRef]:
+        since = datetime.now(UTC) - timedelta(days=days)
+        records = (past.record for past in self._journal.read().history())
+        told = (r for r in records if r.is_change and r.at > since and not r.plan.silent)
+        return list({record.issue for record in told if record.issue and not record.undone})
 
     def approve(self, lease: Lease, approvals: Sequence[Approval]) -> None:
         if approvals:
@@ -192,14 +194,23 @@ class BrokerQueue:
     def tidy(self) -> None:
         self._queues.remember()
         self._changes.finish_abandoned()
-        upkeep.withdraw_questions(self._journal, self._rows)
+        upkeep.withdraw_questions(self._journal, self._rows, self._policy)
         upkeep.renew(self._journal, self._rows)
 
-    def undo(self, task_id: int) -> Record:
-        return self._changes.undo(task_id)
+    def undo(self, task_id: int, record: int | None = None) -> Record:
+        return self._changes.undo(task_id, record)
 
-    def sync(self, issue: IssueRef, evidence: Sequence[Evidence], *, relabel: bool = False) -> None:
-        self._journal.update(partial(outbox.sync, issue=issue, evidence=evidence, relabel=relabel))
+    def sync(
+        self,
+        issue: IssueRef,
+        evidence: Sequence[Evidence],
+        *,
+        relabel: bool = False,
+        replies: Sequence[Reply] = (),
+    ) -> None:
+        self._journal.update(
+            partial(outbox.sync, issue=issue, evidence=evidence, relabel=relabel, replies=replies)
+        )
 
     def claim_deliveries(
         self, lease: Lease, limit: int, issues: Collection[IssueRef] | None = None
@@ -271,12 +282,3 @@ class BrokerQueue:
             if found := events(self._client, "claimed", since, 1):
                 return str(found[0]["created_at"])
         return None
-
-
-def _for_review(row: Listed) -> Task:
-    task = row.glance
-    if len(row.text) <= MAX_ROW_BYTES:
-        return row.task()
-    payload = {"kind": task.kind, "repo": task.repo, "issue": {"number": task.number}}
-    named = {"status": task.status, "queue": task.queue, "dedupe_key": task.dedupe_key}
-    return Oversize(id=task.id, payload=payload, size=len(row.text), **named)

@@ -7,14 +7,12 @@ from collections.abc import Collection, Iterator
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
-
 from repacket.errors import BadInput, Refused
-from repacket.queue.base import Glance, Unreadable
+from repacket.queue.base import Glance
 from repacket.queue.broker.client import WORKER, BrokerClient, UnknownVerb
 from repacket.queue.broker.queues import QueueList
-from repacket_packets.keys import pull_numbers
-from repacket_packets.task import Task, issue_ref
+from repacket.queue.rows import glance_of, parse
+from repacket_packets.task import Task
 from repacket_packets.values import at
 
 ENDED = ("done", "failed", "cancelled")
@@ -140,14 +138,6 @@ def _explained(row: dict[str, Any]) -> dict[str, Any]:
     return {"last_error": "quarantined by claim path"} | row
 
 
-def parse(row: dict[str, Any]) -> Task:
-    """`body` is set, if only to None, in a whole row and in no other."""
-    try:
-        return Task.model_validate({k: v for k, v in row.items() if v is not None or k == "body"})
-    except ValidationError as error:
-        return Unreadable(id=row["id"], status=row["status"], why=error.errors()[0]["msg"])
-
-
 def is_whole(task: Task) -> bool:
     return "body" in task.model_fields_set
 
@@ -168,23 +158,7 @@ def fingerprint(task: Task) -> str:
 
 def _listed(row: dict[str, Any]) -> Listed:
     task = parse(row)
-    payload = task.payload if isinstance(task.payload, dict) else {}
-    kind, repo = payload.get("kind"), payload.get("repo")
-    # The number counts even where the repository's name is unusable.
-    ref = issue_ref(payload | {"repo": "any/repo"}, task.dedupe_key)
-    glance = Glance(
-        task.id,
-        task.status,
-        kind if isinstance(kind, str) else None,
-        task.dedupe_key,
-        task.queue,
-        task.packet_blocked,
-        repo if isinstance(repo, str) else None,
-        ref.number if ref else None,
-        pull_numbers(payload),
-        fingerprint(task),
-    )
-    return Listed(glance, json.dumps(row), _awaited(row))
+    return Listed(glance_of(task, fingerprint(task)), json.dumps(row), _awaited(row))
 
 
 def _awaited(row: dict[str, Any]) -> set[int]:

@@ -175,7 +175,7 @@ class Steps:
             return now
         if now.payload != self._outgoing.payload or now.priority != self._outgoing.priority:
             raise Overtaken(f"the packet of task {now.id} has changed")
-        if now.status == "blocked" and not (now.packet_blocked or self._change.undo):
+        if now.status == "blocked" and not (self._change.undo or now.is_ours(self._verbs.policy)):
             raise Overtaken(f"task {now.id} is now blocked for another reason")
         self._verbs.hold(now, may_claim=self._durable)
         return now

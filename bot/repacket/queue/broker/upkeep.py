@@ -9,6 +9,7 @@ from repacket.queue.broker.journal import Journal, Key
 from repacket.queue.broker.memory import JournalEdit, Memory
 from repacket.queue.broker.rows import Rows
 from repacket_packets.plan import Plan
+from repacket_packets.policy import Policy
 
 # The broker prunes after 30 days. With two ages, renewals come a week apart, and not in each run.
 _RENEW_AT = timedelta(days=14)
@@ -25,11 +26,14 @@ def questions(memory: Memory) -> dict[int, Plan]:
     }
 
 
-def withdraw_questions(journal: Journal, rows: Rows) -> None:
+def withdraw_questions(journal: Journal, rows: Rows, policy: Policy) -> None:
     """Take the questions of tasks that are no longer ours to repair off their issues."""
     asked = questions(journal.read()).keys()
-    missing = asked - {row.glance.id for row in rows.live_among(asked) if row.glance.reviewable}
-    ended = [i for i in missing if not any(row.glance.reviewable for row in rows.live_among([i]))]
+
+    def ours(ids: Collection[int]) -> set[int]:
+        return {row.glance.id for row in rows.live_among(ids) if row.glance.is_ours(policy)}
+
+    ended = [task_id for task_id in asked - ours(asked) if not ours([task_id])]
 
     def write(memory: Memory, edit: JournalEdit) -> None:
         for task_id in ended:

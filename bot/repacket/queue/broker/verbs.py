@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from repacket.errors import Refused
 from repacket.queue.broker.client import WORKER, BrokerClient
-from repacket.queue.broker.rows import Rows, column, is_whole, parse
+from repacket.queue.broker.rows import Rows, column, is_whole
+from repacket.queue.rows import parse
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
 from repacket_packets.values import at, texts
@@ -34,7 +35,7 @@ class Verbs:
     def __init__(self, client: BrokerClient, rows: Rows, policy: Policy) -> None:
         self._client = client
         self._rows = rows
-        self._policy = policy
+        self.policy = policy
 
     def validate(self, packet: Mapping[str, Any]) -> None:
         if errors := texts(self._client.ask("validate", packet=packet).get("errors")):
@@ -52,7 +53,7 @@ class Verbs:
             packet={name: value for name, value in packet.items() if name != "metadata"},
             metadata=packet.get("metadata"),
             queue=queue,
-            shadow_intent=self._policy.is_rehearsal(queue),
+            shadow_intent=self.policy.is_rehearsal(queue),
         )
         row = parse(reply["row"])
         # Older builds answer a taken key with its holder, and do not say so.
@@ -62,8 +63,8 @@ class Verbs:
     def as_filed(self, task: Task) -> dict[str, Any]:
         """The broker derives some priorities from labels, and takes none of those in a packet."""
         packet = task.packet()
-        if task.priority in self._policy.row_priorities:
-            packet["priority"] = min(self._policy.priorities, key=lambda p: abs(p - task.priority))
+        if task.priority in self.policy.row_priorities:
+            packet["priority"] = min(self.policy.priorities, key=lambda p: abs(p - task.priority))
         return packet
 
     def whole(self, task: Task) -> Task:

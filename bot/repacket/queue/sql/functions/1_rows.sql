@@ -25,6 +25,15 @@ language sql immutable as $$
            false)
 $$;
 
+-- The class of a worker's block that waits for no other task. The policy says which are ours.
+create or replace function repacket.block_class(t agent.tasks) returns text
+language sql immutable as $$
+  select case when t.status = 'blocked'
+     and coalesce(t.result -> 'blocked_deps', t.progress -> 'blocked_deps', '[]') in ('[]', 'null')
+    then left(coalesce(nullif(t.result ->> 'reason_class', ''), t.progress ->> 'reason_class'), 200)
+    end
+$$;
+
 -- Steps along the fleet's (queue, status) index, so that finished tasks cost nothing. The planner
 -- would read the whole table, as it takes each status to be as common as `done`.
 create or replace function repacket.live_tasks()
@@ -54,6 +63,8 @@ language sql stable as $$
   select jsonb_build_object(
     'id', t.id, 'status', t.status, 'queue', t.queue, 'title', left(t.title, 200),
     'dedupe_key', left(t.dedupe_key, 500), 'priority', t.priority,
+    'created_at', t.created_at, 'last_error', left(t.last_error, 200),
+    'result', jsonb_build_object('reason_class', repacket.block_class(t)),
     'payload', jsonb_build_object(
       'kind', left(t.payload ->> 'kind', 200), 'repo', left(t.payload ->> 'repo', 200),
       'issue', jsonb_build_object('number', repacket.issue_number(t))))
@@ -74,7 +85,10 @@ $$;
 create or replace function repacket.record(h repacket.history) returns json
 language sql stable as $$
   select json_build_object(
-    'id', h.id, 'at', h.at, 'plan', h.plan, 'answer', h.answer, 'before', h.before,
+    'id', h.id, 'at', h.at, 'plan', h.plan, 'answer', h.answer, 'edits', h.edits,
+    'reply', h.reply, 'run', h.run,
+    'before', case when octet_length(h.before::text) <= 1000000 then h.before
+                   else repacket.outline(jsonb_populate_record(null::agent.tasks, h.before)) end,
     'issue', case when h.number is not null then json_build_array(h.repo, h.number) end,
     'successor', h.successor_id, 'undone', h.undone_at is not null,
     'successor_status', (select t.status from agent.tasks t where t.id = h.successor_id))

@@ -33,7 +33,7 @@ language sql stable set search_path = '' set enable_seqscan = off set jit = off 
            jsonb_path_query_array(t.payload, '$.prs[*].number.double()', silent => true),
            repacket.fingerprint(t),
            coalesce(r.lease_until > now(), false), r.fingerprint, r.facts, r.plan ->> 'action',
-           i.labelled_for, o.repo is not null) order by t.id), '[]')
+           i.labelled_for, o.repo is not null, repacket.block_class(t)) order by t.id), '[]')
     from unnest(repacket.ids(p -> 'ids')) wanted (id)
     cross join lateral (select * from agent.tasks where id = wanted.id offset 0) t
     left join lateral (select * from repacket.reviews where task_id = t.id offset 0) r on true
@@ -87,6 +87,9 @@ language sql stable set search_path = '' set jit = off as $$
     'evidence', (
       select coalesce(json_agg(json_build_array(json_build_array(repo, number), e.value)), '[]')
         from repacket.issues join wanted using (repo, number), jsonb_each(evidence) e),
+    'replies', (
+      select coalesce(json_agg(json_build_array(json_build_array(repo, number), r.value)), '[]')
+        from repacket.issues join wanted using (repo, number), jsonb_each(replies) r),
     'refused_repos', array(
       select repo from jsonb_array_elements_text(p -> 'repos') repo
        where repacket.refuses(p ->> 'enqueuer', jsonb_build_object('repo', repo))
@@ -99,6 +102,15 @@ language sql stable set search_path = '' set jit = off as $$
         from agent.tasks t
        where p -> 'keys' <> '[]' and t.status not in ('failed', 'cancelled')
          and t.dedupe_key in (select jsonb_array_elements_text(p -> 'keys'))))
+$$;
+
+create or replace function repacket.changed_issues(p jsonb) returns json
+language sql stable set search_path = '' as $$
+  select coalesce(json_agg(json_build_array(repo, number)), '[]') from (
+    select distinct repo, number from repacket.history
+     where at > now() - make_interval(days => (p ->> 'days')::int) and number is not null
+       and plan ->> 'action' in ('requeue', 'retire') and plan -> 'silent' is distinct from 'true'
+       and undone_at is null) changed
 $$;
 
 create or replace function repacket.list_tasks(p jsonb) returns json

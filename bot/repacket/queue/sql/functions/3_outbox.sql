@@ -1,10 +1,12 @@
 create or replace function repacket.sync(p jsonb) returns json
 language plpgsql set search_path = '' as $$
 begin
-  insert into repacket.issues as i (repo, number, evidence)
-  values (p #>> '{issue,0}', (p #>> '{issue,1}')::bigint, coalesce(p -> 'evidence', '{}'))
-  on conflict (repo, number) do update set evidence = i.evidence || excluded.evidence
-   where i.evidence <> i.evidence || excluded.evidence;
+  insert into repacket.issues as i (repo, number, evidence, replies)
+  values (p #>> '{issue,0}', (p #>> '{issue,1}')::bigint, coalesce(p -> 'evidence', '{}'),
+          coalesce(p -> 'replies', '{}'))
+  on conflict (repo, number) do update
+    set evidence = i.evidence || excluded.evidence, replies = i.replies || excluded.replies
+   where i.evidence <> i.evidence || excluded.evidence or excluded.replies <> '{}';
 
   insert into repacket.outbox as o (repo, number, relabel)
   values (p #>> '{issue,0}', (p #>> '{issue,1}')::bigint, coalesce((p -> 'relabel')::bool, false))
@@ -40,6 +42,7 @@ language sql set search_path = '' as $$
            'issue', json_build_array(repo, number), 'version', o.version, 'relabel', o.relabel,
            'failures', o.failures, 'comment_id', i.comment_id, 'labelled_for', i.labelled_for,
            'evidence', array(select value from jsonb_each(i.evidence)),
+           'replies', array(select value from jsonb_each(i.replies)),
            'reviews', coalesce(reviewed.reviews, '{}'),
            'records', array(
              select repacket.record(h) from repacket.history h

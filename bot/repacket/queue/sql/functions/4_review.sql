@@ -174,7 +174,9 @@ begin
   end if;
   select * into task from agent.tasks where id = lease.task_id;
   if repacket.fingerprint(task) is distinct from review ->> 'fingerprint'
-     or (changes and task.status <> 'queued' and not repacket.packet_blocked(task)) then
+     or (changes and task.status <> 'queued' and not repacket.packet_blocked(task)
+         and not coalesce(repacket.block_class(task) = left(review ->> 'block_class', 200), false))
+  then
     raise 'it changed during the review, and is now %', task.status using errcode = 'RP001';
   end if;
 
@@ -209,10 +211,13 @@ begin
      or (verdict -> 'defects' <> '[]' and verdict is distinct from lease.plan) then
     heir := coalesce(successor.id, (verdict ->> 'duplicate_of')::bigint);
     insert into repacket.history
-      (lease_token, task_id, repo, number, plan, answer, before, successor_id, displaced, repointed)
+      (lease_token, task_id, repo, number, plan, answer, edits, reply, run, before, successor_id,
+       displaced, repointed)
     values (token, task.id, review #>> '{issue,0}', (review #>> '{issue,1}')::bigint, verdict,
-            review ->> 'answer',
-            case when (review -> 'outline')::boolean then repacket.outline(task)
+            review ->> 'answer', coalesce(review -> 'edits', '{}'), review ->> 'reply',
+            review ->> 'run',
+            -- An undo needs the whole row, however large.
+            case when (review -> 'outline')::boolean and not changes then repacket.outline(task)
                  else to_jsonb(task) end,
             successor.id, case when holder.id is not null then to_jsonb(holder) end,
             case when changes and heir is not null then repacket.repoint(task.id, heir)
@@ -278,7 +283,7 @@ begin
 end $$;
 
 -- Forget the reviews of tasks that have ended, and take back the questions about those that a
--- worker has, or has blocked for another reason.
+-- worker has, or has since blocked under another class.
 create or replace function repacket.tidy(p jsonb) returns json
 language plpgsql set search_path = '' set jit = off as $$
 declare
@@ -290,7 +295,8 @@ begin
        where coalesce(lease_until <= now(), true) and coalesce(
                (select t.status in ('done', 'failed', 'cancelled')
                        or (r.plan ->> 'action' is not distinct from 'escalate'
-                           and t.status <> 'queued' and not repacket.packet_blocked(t))
+                           and t.status <> 'queued' and not repacket.packet_blocked(t)
+                           and r.fingerprint is distinct from repacket.fingerprint(t))
                   from agent.tasks t where t.id = r.task_id), true)
          for update skip locked)
     returning *

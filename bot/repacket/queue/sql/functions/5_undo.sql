@@ -1,4 +1,4 @@
--- Reverts the latest repair of a task, or the repair that made it.
+-- Reverts the latest repair of a task, or the repair that made it. With `record`, only that one.
 create or replace function repacket.undo(p jsonb) returns json
 language plpgsql set search_path = '' set lock_timeout = '5s' as $$
 declare
@@ -15,6 +15,8 @@ begin
     raise 'repacket has not changed task %, so there is nothing to undo', wanted;
   elsif change.undone_at is not null then
     raise 'the change to task % is undone already', change.task_id;
+  elsif change.id <> (p ->> 'record')::bigint then
+    raise 'that change is undone already, or task % has been changed again since', wanted;
   end if;
 
   perform from agent.tasks where id in (change.task_id, change.successor_id) order by id for update;

@@ -8,3 +8,11 @@ alter table repacket.bookmarks enable row level security;
 
 -- The tasks that waited on this one, and that the change made wait on another.
 alter table repacket.history add column repointed bigint[] not null default '{}';
+
+-- The run that made a record, the fields that its answer set, and the reply that gave the answer.
+alter table repacket.history
+  add column run text, add column edits jsonb not null default '{}', add column reply text;
+create index if not exists history_at_idx on repacket.history (at);
+
+-- The `/repacket` commands that were carried out or refused, by comment.
+alter table repacket.issues add column replies jsonb not null default '{}';
