@@ -1,6 +1,8 @@
 """`repacket report`: how the blocked pile has fared, and what is left of it."""
 
 import re
+import shutil
+import sys
 from collections.abc import Collection
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -79,8 +81,11 @@ def command(
         summed = overview(queue, states, settings.policy, since)
     if as_json:
         print_json(summed.as_json())
+    elif markdown:
+        click.echo(markdown_report(summed, whole=whole))
     else:
-        click.echo((markdown_report if markdown else terminal_report)(summed, whole=whole))
+        width = max(40, shutil.get_terminal_size().columns) if sys.stdout.isatty() else None
+        click.echo(terminal_report(summed, whole=whole, width=width))
 
 
 def _issue_states(

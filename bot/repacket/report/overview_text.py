@@ -1,5 +1,6 @@
 """The words of `repacket report`, laid out for a terminal or as Markdown."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -33,7 +34,15 @@ class _Entry(NamedTuple):
     warning: str = ""
 
 
-def terminal_report(summed: Overview, *, whole: bool) -> str:
+def terminal_report(summed: Overview, *, whole: bool, width: int | None) -> str:
+    """Return the report, with the entries of its lists wrapped if a width is given."""
+
+    def indented(text: str, depth: int) -> str:
+        line, hanging = " " * depth + inline(text, _LINE), " " * (depth + 2)
+        if width:
+            line = textwrap.fill(line, width, subsequent_indent=hanging, break_on_hyphens=False)
+        return quote(line, "terminal")  # a wrapped line has a new start
+
     lines = [
         f"{click.style(f'{name}:'.ljust(12), bold=True)}{inline(told)}"
         for name, told in _headlines(summed).items()
@@ -42,11 +51,12 @@ def terminal_report(summed: Overview, *, whole: bool) -> str:
         lines += ["", click.style(title, bold=True)]
         shown = entries if whole else entries[:_MOST_ENTRIES]
         for entry in shown:
-            lines.append(f"  {inline(entry.head, _LINE)}")
-            lines += (f"      {inline(detail, _LINE)}" for detail in entry.details if detail)
+            lines.append(indented(entry.head, 2))
+            lines += (indented(detail, 6) for detail in entry.details if detail)
             if entry.command:
-                command = click.style(inline(entry.command), fg="cyan")
-                lines.append(f"      {command}  {entry.warning}".rstrip())
+                lines.append(click.style(f"      {inline(entry.command)}", fg="cyan"))
+            if entry.warning:
+                lines.append(click.style(indented(entry.warning, 6), fg="yellow"))
         lines += (f"  {line}" for line in _more(len(entries) - len(shown)))
     if chart := _chart(summed):
         lines += ["", click.style("Blocked, by day", bold=True), *(f"  {bar}" for bar in chart)]
@@ -77,7 +87,8 @@ def _markdown_item(entry: _Entry) -> str:
     lines = [f"- {quote(entry.head, limit=_LINE)}"]
     lines += (f"  - {quote(detail, limit=_LINE)}" for detail in entry.details if detail)
     if entry.command:
-        lines.append(f"  - {quote(entry.command, 'code', limit=_LINE)} {entry.warning}".rstrip())
+        warning = f" ({entry.warning})" if entry.warning else ""
+        lines.append(f"  - {quote(entry.command, 'code', limit=_LINE)}{warning}")
     return "\n".join(lines)
 
 
