@@ -82,6 +82,16 @@ def test_a_question_gives_its_reason_words_and_reader_and_warns_of_overruling(sh
 
 
 @everywhere
+def test_an_objection_behind_another_cause_is_shown_before_the_command(show):
+    told = {"cause": "sensitive", "also": ('The owner objects: "Not this week"',)}
+    question = OBJECTION.question.model_copy(update=told)
+
+    shown = show(OBJECTION.model_copy(update={"question": question}))
+
+    assert shown.index("Not this week") < shown.index(FIX) < shown.index("This overrules")
+
+
+@everywhere
 def test_a_command_that_changes_no_code_overrules_nothing(show):
     question = OBJECTION.question.model_copy(update={"command": "repacket answer 1 --retire"})
 

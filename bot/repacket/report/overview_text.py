@@ -185,6 +185,7 @@ def _question(listing: Listing, plan: Plan, now: datetime) -> _Entry:
     details = [
         reason(plan) + (f" Decided by {readers}." if readers else ""),
         quoted(words, 300) if words else "",
+        *(f"Also in the way: {other}" for other in plan.question.also),
         plan.question.text,
     ]
     return _Entry(_head(listing, "asked", now), details, plan.question.command, overruling(plan))

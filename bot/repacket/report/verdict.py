@@ -46,9 +46,14 @@ def overruling(plan: Plan) -> str:
     """Return what someone should know before running a command that lets an agent change code."""
     if not plan.question or "--as implementation" not in plan.question.command:
         return ""
-    if plan.question.cause == DefectKind.OBJECTION:
-        return "This overrules the objection."
-    return "An answer outranks the issue's thread, so read that first."
+    cause, also = plan.question.cause, plan.question.also
+    if cause == DefectKind.OBJECTION:
+        return f"This overrules the objection{', and all else above' if also else ''}."
+    if also:
+        return "This overrules all that stands in the way above."
+    # The first release did not record what an answer would overrule.
+    is_unseen = cause in ("", DefectKind.UNREAD_THREAD)
+    return "An answer outranks the issue's thread, so read that first." if is_unseen else ""
 
 
 def verdict_lines(heading: str, plan: Plan, before: Mapping[str, Any] | None = None) -> list[str]:
@@ -70,6 +75,7 @@ def verdict_lines(heading: str, plan: Plan, before: Mapping[str, Any] | None = N
         changes += [f"-{name}" for name in plan.labels.remove]
         lines.append(f"  labels: {inline(' '.join(changes))}")
     if plan.question:
+        lines += (f"  also in the way: {inline(other)}" for other in plan.question.also)
         lines.append(f"  question: {inline(plan.question.text)}")
         lines.append(f"  then run: {click.style(inline(plan.question.command), bold=True)}")
     if warning := overruling(plan):
@@ -90,6 +96,7 @@ def question_markdown(plan: Plan) -> list[str]:
         *found_markdown(plan),
         f"- **Why it asks:** {quote(reason(plan), limit=_LINE)}",
         *([f"  > {quote(words, limit=_LINE)}"] if words else ()),
+        *(f"- **Also in the way:** {quote(other, limit=_LINE)}" for other in plan.question.also),
         *_readers_markdown(plan),
         f"- **Question:** {quote(plan.question.text, limit=2 * _LINE)}",
         f"- **To answer:** {command}",
