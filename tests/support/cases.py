@@ -14,6 +14,11 @@ def blocked_mistyped(fleet, github, number=7, *, issue=None, **payload):
     return fleet.add(mistyped(number, **payload), blocked="packet_defect")
 
 
+def asked(fleet, github, number=7):
+    """The same, but of high risk, so that the bot asks."""
+    return blocked_mistyped(fleet, github, number, risk={"level": "high", "flags": []})
+
+
 def healthy(fleet, github, number=8, kind="small_fix", *, issue=None, **payload):
     github.add_issue(REPO, number, **{"labels": QUEUED} | (issue or {}))
     return fleet.add(packet(kind, number, **payload))

@@ -89,8 +89,15 @@ class PostgresFleet:
         self._hire()
         return self.sql("select id from agent.claim_repo_task('worker', %s)", queue)[0]["id"]
 
-    def block(self, task, reason_class="packet_defect"):
-        self.sql("select agent.block_task(%s, 'worker', %s, 'Cannot go on.')", task, reason_class)
+    def block(self, task, reason_class="packet_defect", blocker="Cannot go on."):
+        self.sql("select agent.block_task(%s, 'worker', %s, %s)", task, reason_class, blocker)
+
+    def quarantine(self, task):
+        self.sql(
+            "update agent.tasks set status = 'blocked', updated_at = now(),"
+            " last_error = 'quarantined by claim path: unknown kind' where id = %s",
+            task,
+        )
 
     def park(self, task, until):
         self.claim(task)

@@ -1,10 +1,12 @@
 """A stand-in for Supabase's gateway and PostgREST, in front of a real Postgres.
 
-It serves only RPC, in PostgREST's documented request and error formats: each call is one
+It serves RPC and reads of agent.tasks, in PostgREST's documented formats: each call is one
 transaction under the role that its key stands for.
 """
 
+import csv
 import json
+from urllib.parse import parse_qsl, urlsplit
 
 import psycopg
 from psycopg import sql
@@ -50,6 +52,18 @@ class _Handler(Handler):
         super().handle()
         if self.database:
             self.database.close()
+
+    def do_GET(self):
+        api, url = self.server.double, urlsplit(self.path)
+        assert (url.path, self.headers["apikey"]) == ("/rest/v1/tasks", api.key)
+        if (schema := self.headers["Accept-Profile"]) not in api.exposed:
+            status, reply = 406, _error("PGRST106", f"Invalid schema: {schema}")
+        else:
+            with psycopg.connect(api.database_url) as database:
+                database.execute("set local role service_role")
+                rows = database.execute(_select(schema, dict(parse_qsl(url.query))))
+                status, reply = 200, [row for (row,) in rows]
+        self.reply(status, json.dumps(reply).encode(), {"Content-Type": "application/json"})
 
     def do_POST(self):
         api = self.server.double
@@ -101,6 +115,20 @@ class _Handler(Handler):
             call = sql.SQL("select {}(p => %s::jsonb -> 'p')::text")
             call = call.format(sql.Identifier(schema, function))
             return 200, self.database.execute(call, [body.decode()]).fetchone()[0] or "null"
+
+
+def _select(schema, query):
+    assert (query.pop("select"), query.pop("order")) == ("*", "id.asc")
+    limit, conditions = int(query.pop("limit")), []
+    for column, test in query.items():
+        operator, _, value = test.replace("not.in.", "not_in.", 1).partition(".")
+        form = {"gt": "{} > {}", "in": "{} = any({})", "not_in": "{} <> all({})"}[operator]
+        value = int(value) if operator == "gt" else next(csv.reader([value[1:-1]]))
+        conditions.append(sql.SQL(form).format(sql.Identifier(column), value))
+    statement = sql.SQL("select to_json(t) from {} t where {} order by id limit {}")
+    return statement.format(
+        sql.Identifier(schema, "tasks"), sql.SQL(" and ").join(conditions), limit
+    )
 
 
 def _error(code, message):

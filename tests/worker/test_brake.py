@@ -6,7 +6,7 @@ from repacket.settings import load_environment, load_settings
 from repacket.worker import Selection
 from repacket.worker.deadline import Budget
 from tests.support.cases import BLOCKED, QUEUED, REPO, blocked_mistyped, healthy
-from tests.support.packets import packet
+from tests.support.packets import mistyped, packet
 
 
 def statuses(fleet):
@@ -97,3 +97,20 @@ def test_runs_that_never_see_the_whole_queue_still_repair_all_of_it(
             assert any("Stopped" in getattr(e, "text", "") for e in list(worker.run(Selection())))
 
     assert "blocked" not in statuses(fleet)
+
+
+def test_one_rule_can_be_let_through_and_a_workers_request_needs_no_leave(bot, fleet, github):
+    for number in range(1, 4):
+        fleet.quarantine(healthy(fleet, github, number))
+        github.add_issue(REPO, number + 3, labels=BLOCKED)
+        fleet.claim(task := fleet.add(mistyped(number + 3)))
+        fleet.block(task, blocker="The kind is triage, but this is a fix. Refile as small_fix.")
+
+    ran = bot.run(code=1, REPACKET_BRAKE__MIN_TASKS="3")
+
+    assert "validator" in ran.err
+    assert "--allow needless_quarantine" in ran.err
+    assert statuses(fleet) == ["blocked"] * 3 + ["queued"] * 3
+    bot.run("--allow", "too_large", code=1, REPACKET_BRAKE__MIN_TASKS="3")
+    bot.run("--allow", "needless_quarantine", REPACKET_BRAKE__MIN_TASKS="3")
+    assert statuses(fleet) == ["queued"] * 6

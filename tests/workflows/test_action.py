@@ -7,7 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cases import BLOCKED, REPO, VAGUE, assert_repaired, blocked_mistyped, healthy
+from tests.support.cases import (
+    BLOCKED,
+    REPO,
+    VAGUE,
+    asked,
+    assert_repaired,
+    blocked_mistyped,
+    healthy,
+)
 from tests.support.fixtures import on_every_backend
 from tests.support.git_repo import GitRepo
 from tests.support.packets import mistyped
@@ -73,8 +81,9 @@ def test_one_issue_by_its_number(runner, secrets, fleet, github):
     assert fleet.row(other)["status"] == "blocked"
 
 
-def test_a_comment_has_its_issue_reviewed(runner, secrets, fleet, github):
-    task, other = (blocked_mistyped(fleet, github, number) for number in (7, 8))
+def test_a_comment_has_its_command_carried_out(runner, secrets, fleet, github):
+    task, other = asked(fleet, github, 7), blocked_mistyped(fleet, github, 8)
+    github.add_comment(REPO, 7, "/repacket fix")
 
     job = runner.workflow("comment", github, secrets=secrets, event={"issue.number": "7"})
 

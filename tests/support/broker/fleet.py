@@ -59,8 +59,13 @@ class BrokerFleet:
         return row and row["id"]
 
     @_exclusive
-    def block(self, task, reason_class="packet_defect"):
-        self._store.block(task, "worker", reason_class, "Cannot go on.")
+    def block(self, task, reason_class="packet_defect", blocker="Cannot go on."):
+        self._store.block(task, "worker", reason_class, blocker)
+
+    @_exclusive
+    def quarantine(self, task):
+        why = "quarantined by claim path: unknown kind"
+        self._store.rows[task].update(status="blocked", last_error=why)
 
     @_exclusive
     def unblock(self, task):
