@@ -19,7 +19,7 @@ _STAND_INS = (
     (re.compile(r"\b(?:ses_\w{12,}|(?=[a-f-]{0,40}\d)[0-9a-f][0-9a-f-]{6,63})\b"), "ID"),
     (re.compile(r"(?<=#)\d+|\d{4,}"), "12"),
     (re.compile(r"(?<![\w./-])(?:[\w.-]{1,60}/){2,20}(?=[\w.-]{1,60}/\w)"), ""),
-    (re.compile(r"`|\*\*"), ""),
+    (re.compile(r"`|\*\*|^\[bug\]:?|^bug:", re.IGNORECASE), ""),
 )
 
 

@@ -54,7 +54,7 @@ def _stops(thread: Thread, facts: Facts, policy: Policy) -> Iterator[Ask]:
 
 def _sides(thread: Thread, facts: Facts, policy: Policy, *, unconfirmed_bars: bool) -> list[Ask]:
     """Goes from the newest word back. A confirmation settles doubts, and not an objection."""
-    asks = []
+    asks: list[Ask] = []
     confirmed = False  # by a later word
     in_thread = False  # and that word is a comment, which also overrules an agent's verdict
     earlier = [remark for remark in (thread.packet, thread.report) if remark]
