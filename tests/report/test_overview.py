@@ -7,7 +7,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from markdown_it import MarkdownIt
 
-from repacket.report.pile import Pile
+from repacket.queue.base import Record
+from repacket.report.pile import Pile, pile_of
+from repacket_packets.plan import Plan
+from repacket_packets.task import Task
 from tests.support.cases import BLOCKED, REPO, blocked_mistyped
 from tests.support.fixtures import on_every_backend
 from tests.support.packets import packet
@@ -175,3 +178,15 @@ def test_the_chart_of_a_long_period_is_small_and_loses_no_repair():
 
     assert (len(days) <= 15, sum(day.cleared for day in days)) == (True, 100)
     assert (days[-1].date, days[-1].blocked) == ("2026-06-01", 1)
+
+
+def test_a_task_and_its_successor_are_never_counted_at_once():
+    at = datetime(2026, 6, 1, 12, 0, 0, 500_000, tzinfo=UTC)
+    first, second = (
+        Task(id=n, status="blocked", updated_at="2026-06-01T12:00:00Z") for n in (1, 2)
+    )
+    repair = Record(id=1, at=at, issue=None, plan=Plan(action="requeue"), before=first, successor=2)
+
+    pile = pile_of([second], [repair])
+
+    assert [pile.size(at + timedelta(seconds=n)) for n in (-1, 0, 1)] == [0, 1, 1]

@@ -52,18 +52,22 @@ class Pile:
 
 def pile_of(blocked: Sequence[Task], records: Sequence[Record]) -> Pile:
     seen: dict[tuple[int, int], datetime] = {}  # by task and attempt: when a review first met it
+    filed: dict[int | None, datetime] = {}  # by successor
+
+    def since(task: Task) -> datetime | None:
+        start = _blocked_at(task) or seen.get((task.id, task.attempts))
+        # A broker's times are whole seconds, which may put a successor before its own repair.
+        return max(start, filed[task.id]) if start and task.id in filed else start
+
     ended = []
     for record in records:
-        if (task := record.before).status != "blocked":
-            continue
-        first_seen = seen.setdefault((task.id, task.attempts), record.at)
-        if record.plan.action in ("requeue", "retire"):
-            ended.append((_blocked_at(task) or first_seen, record.at, record.undone))
-            del seen[task.id, task.attempts]
-    standing = {
-        task.id: _blocked_at(task) or seen.get((task.id, task.attempts)) for task in blocked
-    }
-    return Pile(standing, ended)
+        if (task := record.before).status == "blocked":
+            seen.setdefault((task.id, task.attempts), record.at)
+            if record.plan.action in ("requeue", "retire"):
+                ended.append((since(task) or record.at, record.at, record.undone))
+                del seen[task.id, task.attempts]
+        filed[record.successor] = record.at + timedelta.resolution
+    return Pile({task.id: since(task) for task in blocked}, ended)
 
 
 def _blocked_at(task: Task) -> datetime | None:
