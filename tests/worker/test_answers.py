@@ -1,10 +1,17 @@
 import json
+import os
+import pty
+import select
 import shlex
+import subprocess
+import sys
+import termios
 
 import pytest
 
 from repacket.errors import BadInput
 from repacket.worker.rulings import parse_edits
+from tests.serve.harness import eventually
 from tests.support.cases import BLOCKED, REPO, asked, assert_repaired, blocked_mistyped, healthy
 from tests.support.packets import mistyped, packet
 
@@ -202,3 +209,38 @@ def test_a_first_run_may_be_limited(bot, fleet, github):
     assert ran.actions == {repaired: "requeue", question: "keep"}
     assert (open_tasks(bot), github.comments(REPO, 2)) == ([], [])
     assert bot.run().actions == {question: "escalate", queued: "keep"}
+
+
+def test_the_walk_takes_one_key_for_a_question_or_for_its_cause(bot, fleet, github):
+    fixed, skipped, *retired = (asked(fleet, github, number) for number in (7, 8, 9, 10))
+    lacking(fleet, github, 11, "risk")
+    bot.run()
+    assert bot("questions", "-i").code == 2  # no terminal
+    keyboard, terminal = pty.openpty()
+    command = [sys.executable, "-m", "repacket", "questions", "-i"]
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    steps = [("cause) ", key) for key in "fnRs"]
+    steps += [("level: ", "tiny\n"), ("cause) ", "s"), ("level: ", "low\n")]
+
+    with subprocess.Popen(command, env=os.environ | bot.environment, **streams) as walk:
+        try:
+            for prompt, keys in steps:
+                shown = b""
+                while not shown.endswith(prompt.encode()):
+                    assert select.select([keyboard], [], [], 60)[0], shown
+                    shown += os.read(keyboard, 65536)
+                # Keys that come before the terminal is raw are dropped.
+                eventually(
+                    lambda k=keys: (
+                        k[-1] == "\n" or not termios.tcgetattr(terminal)[3] & termios.ICANON
+                    )
+                )
+                os.write(keyboard, keys.encode())
+            walk.wait(60)
+        finally:
+            walk.kill()
+            os.close(keyboard), os.close(terminal)
+
+    assert_repaired(fleet, github, fixed)
+    assert [fleet.row(task)["status"] for task in retired] == ["cancelled"] * 2
+    assert open_tasks(bot) == [skipped]

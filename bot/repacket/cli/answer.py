@@ -68,8 +68,9 @@ def command(
     ):
         chosen = set(tasks)
         if kinds:
-            asked = open_questions(worker.queue, worker.settings.policy, settings.queues, kinds)
-            chosen = {one.task for one in asked if not tasks or one.task in tasks}
+            asked = open_questions(worker.queue, worker.settings.policy)
+            matching = {one.task for one in asked if one.is_among(settings.queues, kinds)}
+            chosen = chosen & matching if tasks else matching
         for task in sorted(set(tasks) - chosen):
             warn(f"Task {task} has no open question about {' or '.join(kinds)}.")
         if not (chosen or tasks):

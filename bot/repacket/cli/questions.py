@@ -54,7 +54,8 @@ def command(
         raise BadInput("-i needs a terminal, and no --json. In a script, use `repacket answer`.")
     settings, environment = load_settings(**flags), load_environment()
     with closing(open_queue(settings, environment)) as queue:
-        asked = _by_cause(open_questions(queue, settings.policy, settings.queues, kinds))
+        every = open_questions(queue, settings.policy)
+        asked = _by_cause([one for one in every if one.is_among(settings.queues, kinds)])
         if interactive and asked:
             with open_worker(settings, environment) as worker:
                 events = _walk(worker, asked)
@@ -64,7 +65,7 @@ def command(
         for one in asked:
             print_json(one.as_json())
     else:
-        click.echo("\n".join(_listing(asked)))
+        click.echo("\n".join(_listing(asked, every)))
 
 
 def _by_cause(asked: Sequence["OpenQuestion"]) -> list["OpenQuestion"]:
@@ -73,7 +74,7 @@ def _by_cause(asked: Sequence["OpenQuestion"]) -> list["OpenQuestion"]:
     return sorted(asked, key=lambda one: (-counts[one.cause], one.cause, one.task))
 
 
-def _listing(asked: Sequence["OpenQuestion"]) -> Iterator[str]:
+def _listing(asked: Sequence["OpenQuestion"], every: Sequence["OpenQuestion"]) -> Iterator[str]:
     for cause, count in Counter(one.cause for one in asked).items():
         group = [one for one in asked if one.cause == cause]
         yield click.style(f"{_safe(cause)} ({count})", bold=True, fg="yellow")
@@ -84,7 +85,7 @@ def _listing(asked: Sequence["OpenQuestion"]) -> Iterator[str]:
         shared = (word for word in group[0].answers if all(word in one.answers for one in group))
         if count > 1 and (word := next((word for word in shared if " " not in word), None)):
             # --defect also takes the questions in which this is a defect and not the cause.
-            is_exact = sum(one.is_about([cause]) for one in asked) == count
+            is_exact = sum(one.is_among((), [cause]) for one in every) == count
             which = f"--defect {cause}" if is_exact else " ".join(str(one.task) for one in group)
             yield f"  all {count}: repacket answer {_safe(which)} {_FLAGS.get(word, f'--{word}')}"
         yield ""
@@ -129,11 +130,13 @@ def _walk(worker: "Worker", asked: Sequence["OpenQuestion"]) -> Iterator["Event"
         rulings = {other.task: ruling for other in group if ruling}
         for event in answer_tasks(worker, rulings, deliver=False):
             yield event
-            if not (isinstance(event, Result) and event.stands):
+            if not isinstance(event, Result):
                 continue
             issues.add(event.issue)
-            if event.plan.question and not for_all:
+            if event.stands and event.plan.question and not for_all:
                 waiting.appendleft(one._replace(plan=event.plan, question=event.plan.question))
+            elif event.refusal and not (event.stands or for_all):
+                waiting.appendleft(one)
     yield from worker.deliver(set(filter(None, issues)))
 
 

@@ -17,6 +17,7 @@ from repacket.worker.deadline import Budget
 from repacket.worker.issues import Issues, queue_state
 from repacket_packets.issue import Comment, Issue, IssueRef
 from repacket_packets.labels import label_change, may_write
+from repacket_packets.plan import LabelChange
 from repacket_packets.policy import Policy
 
 T = TypeVar("T")
@@ -218,9 +219,22 @@ class _Sender:
         if state == delivery.labelled_for:
             return
         peers = [task.peer() for task in live]
-        if change := label_change(issue.labels, peers, self._policy):
+        change = label_change(issue.labels, peers, self._policy)
+        if change := change or _lost_to_retirement(delivery, issue, live, self._policy):
             self._write(delivery, receipt, partial(self._tracker.change_labels, issue, change))
         receipt.labelled_for = state
+
+
+def _lost_to_retirement(
+    delivery: Delivery, issue: Issue, live: Sequence[Glance], policy: Policy
+) -> LabelChange:
+    """A blocked task gets labels only in place of others, so an undo must put these back."""
+    last = next((record for record in reversed(delivery.records) if record.is_change), None)
+    if not (last and last.undone and last.plan.action == "retire"):
+        return LabelChange()
+    lost = {policy.labels.blocked, policy.labels.status_blocked} & {*last.plan.labels.remove}
+    is_blocked = {task.status for task in live} == {"blocked"}
+    return LabelChange(add=tuple(sorted(lost - issue.labels)) if is_blocked else ())
 
 
 def _our_comments(issue: Issue, delivery: Delivery) -> list[Comment]:

@@ -16,6 +16,7 @@ class OpenQuestion(NamedTuple):
     task: int
     issue: IssueRef | None
     title: str
+    queue: str
     plan: Plan
     question: Question
     asked_at: datetime | None
@@ -37,9 +38,10 @@ class OpenQuestion(NamedTuple):
     def answers(self) -> tuple[str, ...]:
         return self.question.answers or ("fix", "triage", "retire", "leave")
 
-    def is_about(self, kinds: Collection[str]) -> bool:
+    def is_among(self, queues: Collection[str], kinds: Collection[str]) -> bool:
+        """Whether it is in one of these queues and about one of these defects. Empty means any."""
         own = {self.defect, self.cause, *(found.kind for found in self.plan.defects)}
-        return not own.isdisjoint(kinds)
+        return (not queues or self.queue in queues) and not (kinds and own.isdisjoint(kinds))
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -56,10 +58,8 @@ class OpenQuestion(NamedTuple):
         }
 
 
-def open_questions(
-    queue: TaskQueue, policy: Policy, queues: Collection[str] = (), kinds: Collection[str] = ()
-) -> list[OpenQuestion]:
-    """By task. With `queues` or `kinds`, only those in these queues, or about these defects."""
+def open_questions(queue: TaskQueue, policy: Policy) -> list[OpenQuestion]:
+    """By task."""
     plans, found = queue.backlog().questions, []
     ids = sorted(plans)
     for start in range(0, len(ids), _PAGE):
@@ -70,13 +70,10 @@ def open_questions(
         for task in queue.read(page):
             plan, own = plans[task.id], records[task.id]
             issue = (own and own[-1].issue) or task.issue_ref
-            is_selected = (not queues or task.queue in queues) and (
-                not issue or policy.allows(issue.repo)
-            )
-            if plan.question and is_selected and task.is_ours(policy):
-                asked = asked_at(task.id, own)
-                found.append(OpenQuestion(task.id, issue, task.title, plan, plan.question, asked))
-    return [one for one in found if not kinds or one.is_about(kinds)]
+            if plan.question and task.is_ours(policy) and (not issue or policy.allows(issue.repo)):
+                named = task.id, issue, task.title, task.queue
+                found.append(OpenQuestion(*named, plan, plan.question, asked_at(task.id, own)))
+    return found
 
 
 def asked_at(task: int, records: Sequence[Record]) -> datetime | None:
