@@ -9,7 +9,7 @@ from repacket_packets.issue import Issue
 from repacket_packets.labels import find_label
 from repacket_packets.plan import Scope
 from repacket_packets.policy import Policy
-from repacket_packets.reader.base import SCOPE, STANCE, SUBJECT, Reader, Reading, Stance
+from repacket_packets.reader.base import OFFLINE, SCOPE, STANCE, SUBJECT, Reader, Reading, Stance
 from repacket_packets.record import without_our_evidence
 from repacket_packets.scope import as_text
 from repacket_packets.text.details import missing_details
@@ -26,7 +26,6 @@ MOST_CHARACTERS = 60_000  # of trusted prose; a thread with more counts as not r
 HEADER = "a note's header"
 
 _OPENING = 1_500  # characters of a report that tell its subject
-_ASIDE_SURE = 0.95  # a thread wanders, so there a subject counts only if the reader is this sure
 # Their names in a question, and in `policy.stop_rules`, where an empty pattern turns one off.
 _SUBJECTS = {
     "security": "security",
@@ -75,7 +74,7 @@ def read_thread(facts: Facts, policy: Policy, reader: Reader) -> Thread:
         whole=True,
         comments=remarks,
         report=Remark("the issue's body", next(read), seen=True) if report else None,
-        packet=Remark("the packet", next(read), by_agent=True, seen=True),
+        packet=Remark("the packet", _packet_stance(next(read), facts, reader), True, seen=True),
         sensitive=sensitive,
         missing_details=missing_details([*in_packet, *everyone]),
         readers=tuple(dict.fromkeys(reading.reader for reading in readings if reading.reader)),
@@ -87,6 +86,22 @@ def _packet_words(facts: Facts) -> list[str]:
     """What the packet says of the defect, less the evidence that we added ourselves."""
     evidence = texts(without_our_evidence(facts.packet.payload))
     return [*facts.packet.texts("payload.problem", "body"), *evidence]
+
+
+def _findings(facts: Facts) -> list[Text]:
+    """The packet's body and lines of evidence, one by one, for the offline reader alone."""
+    problem = facts.packet.texts("payload.problem")
+    return [Text(_ours(words).words) for words in _packet_words(facts) if words not in problem]
+
+
+def _packet_stance(whole: Reading[Stance], facts: Facts, reader: Reader) -> Reading[Stance]:
+    """One line may confirm a defect, or flatly deny it, where the packet as a whole only tells it."""
+    if whole.answer in STANCE.stops:
+        return whole
+    lines = reader.read(STANCE, _findings(facts))
+    by_answer = {line.answer: line for line in lines if line.answer != "neutral"}
+    confirming = by_answer.get("confirms") if whole.reader == OFFLINE or not whole.leaning else None
+    return by_answer.get("against") or by_answer.get("doubts") or confirming or whole
 
 
 def _ours(*fields: str) -> Text:
@@ -160,11 +175,12 @@ def _subject(
     work += filter(None, (as_text(each.items) for each in (facts.criteria, facts.offered)))
     if issue:
         work.append(replace(issue.report, words=report_of(*reported)[:_OPENING]))
-    asides = [*prose, _ours(redact(facts.task.blocker)[:_OPENING])]
+    work += [_ours(*flags)] if (flags := packet.texts("payload.risk.flags")) else []
+    # A thread wanders, so there and in the evidence a mere leaning does not count.
+    asides = [*prose[:-1], *_findings(facts), Text(redact(facts.task.blocker)[:_OPENING])]
+    asides += map(Text, packet.texts("payload.scope.include"))
     of_work = reader.read(SUBJECT, work, for_promotion=True)
-    sure = [
-        reading for reading in reader.read(SUBJECT, asides) if reading.confidence >= _ASIDE_SURE
-    ]
+    sure = [reading for reading in reader.read(SUBJECT, asides) if reading.answer]
     for reading in (*of_work, *sure):
         name = _SUBJECTS.get(reading.guess or "")
         if name and policy.stop_rules.get(name) != "":

@@ -23,7 +23,7 @@ _SURE = 0.75  # of an answer
 _LIKELY = 0.5  # of a leaning
 _MOST_OPPOSITE = 0.12  # a scope is not given if its opposite is likelier than this
 _OBJECTS = 0.85  # the odds of an objection above which no endpoint may overrule it
-_MAY_OBJECT = 0.2  # above which the reader leans to one
+_MAY_OBJECT = 0.15  # above which the reader leans to one
 _HARMLESS = 0.08  # below which it rules one out
 _LIFTS = 0.25  # a confirmation that is this likely to take something back does so
 _REMEMBERED = 2_000  # texts
@@ -92,7 +92,10 @@ class OfflineReader:
             return _quoting(_likeliest(self._odds(topic.name, parts)), parts[0])
         # One sentence can object or be sensitive, so here each window is read by itself.
         judge: Callable[[Odds], Reading[Any]] = _stance if topic is STANCE else _subject
-        found = [(judge(self._odds(topic.name, [part])), part) for part in parts]
+        found = [
+            (judge(_one_of(len(parts), self._odds(topic.name, [part]), topic)), part)
+            for part in parts
+        ]
         reading, part = max(found, key=lambda pair: _weight(pair[0]))
         if reading.guess in topic.stops and sum(map(len, part.sentences)) > _WHOLE_QUOTE:
             part = self._deciding_sentence(topic, part)
@@ -117,6 +120,12 @@ def offline_reader() -> OfflineReader:
 
 def _quoting(reading: Reading[T], part: Window) -> Reading[T]:
     return replace(reading, reader=OFFLINE, quote=" ".join(dict.fromkeys(part.sentences)))
+
+
+def _one_of(count: int, odds: Odds, topic: Topic[Any]) -> Odds:
+    """A long text stops a fix no more often than a short one, so its windows share that chance."""
+    shared = {answer: p / count if answer in topic.stops else p for answer, p in odds.items()}
+    return {answer: p / sum(shared.values()) for answer, p in shared.items()}
 
 
 def _likeliest(odds: Odds) -> Reading[Any]:

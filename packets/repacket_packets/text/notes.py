@@ -7,7 +7,7 @@ from typing import NamedTuple
 from repacket_packets.text.markdown import own_words, parse
 
 _HIDDEN_HEADER = re.compile(
-    r"<!--\s*(agent-note|decision|fleet-claim)[: ]v\d+\b(.{0,1000}?)-->", re.S
+    r"<!--\s*(agent-note|decision|fleet-claim)(?:[: ]v\d+)?\b(.{0,1000}?)-->", re.S
 )
 _PLAIN_HEADER = re.compile(r"[`*]{0,2}(agent-note|decision):v\d+\b[`*]{0,2}([^\n]*)\n?")
 _FIELD_LINE = re.compile(r"[ \t]*(?:[-*] )?([a-z][a-z_-]{0,30}):[ \t]+([^\n]*)\n?")

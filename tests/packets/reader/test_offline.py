@@ -52,7 +52,8 @@ def test_criteria_as_typed_are_judged_like_clean_ones():
 
 
 @pytest.mark.parametrize(
-    "criteria", [[], [" ", "\n"], [CHANGE] * 41, [f"{CHANGE} {'x' * 900}"] * 9]
+    "criteria",
+    [[], [" ", "\n"], [f"{CHANGE} {n}" for n in range(41)], [f"{CHANGE} {'x' * 900}"] * 9],
 )
 def test_nothing_or_too_much_is_unclear_and_unread(criteria):
     verdict = judge_scope(criteria)
