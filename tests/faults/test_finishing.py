@@ -92,7 +92,9 @@ def test_a_thread_over_the_cap_is_not_read_further_and_costs_no_other_task(bot, 
 
     assert ran.actions[light] == "requeue"
     assert ran.actions[heavy] != "requeue"
-    assert "Thread" not in [request.operation for request in github.log]
+    operations = [request.operation for request in github.log]
+    delivery = operations.index("Issues", 1)  # which seeks our own comment in the whole thread
+    assert "Thread" not in operations[:delivery]
 
 
 @pytest.mark.parametrize(("comments", "cut"), [(10, False), (11, True), (100, True)])

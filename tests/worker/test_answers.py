@@ -63,12 +63,12 @@ def test_fields_may_be_set_one_answer_at_a_time(bot, fleet, github):
 
     wrong = bot("answer", task, "--set", "risk.level=tiny")
     partial = bot("answer", task, "--set", "scope.exclude=The upload form")
-    last = bot("answer", task, "--set", "payload.risk.level=low", "--set", "priority=20")
+    last = bot("answer", task, "--set", "payload.risk.level=low", "--set", "body=New.")
 
     assert (wrong.code, "risk.level" in wrong.err) == (1, True)
     assert (partial.code, "a question is left" in partial.err, last.code) == (1, True, 0)
     [row] = fleet.live()
-    assert (row["status"], row["priority"]) == ("queued", 20)
+    assert (row["status"], row["body"]) == ("queued", "New.")
     assert row["payload"]["scope"]["exclude"] == ["The upload form"]
 
 

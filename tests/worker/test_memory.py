@@ -95,7 +95,7 @@ def test_an_answer_reaches_only_the_task_that_it_is_for(bot, fleet, github):
 
     command = bot.run().lines[1]["question"]["command"]
 
-    assert command.endswith(f"--as implementation --task {asked}")
+    assert command == f"repacket answer {asked} --unblock"
     assert bot("issue", "7", "--as", "implementation", "--task", 99).code == 2
     assert bot("issue", "7", "--as", "implementation", "--json").actions[asked] == "requeue"
     assert fleet.row(bystander) == before

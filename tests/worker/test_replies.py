@@ -1,7 +1,15 @@
 import pytest
 
 from tests.serve.harness import Served, eventually, issue_event
-from tests.support.cases import BLOCKED, QUEUED, REPO, asked, assert_repaired, blocked_mistyped
+from tests.support.cases import (
+    BLOCKED,
+    QUEUED,
+    REPO,
+    asked,
+    assert_repaired,
+    blocked_mistyped,
+    healthy,
+)
 from tests.support.packets import packet
 
 on_both_kinds_of_queue = pytest.mark.parametrize("backend", ["postgres", "broker"], indirect=True)
@@ -124,6 +132,28 @@ def test_a_reply_that_has_to_wait_is_not_lost(bot, fleet, github):
 
     assert [line["outcome"] for line in bot.run("--max-repairs", 0).lines] == ["held"]
     assert bot.run().actions == {task: "requeue"}
+
+
+def test_a_crash_before_the_acknowledgement_repeats_nothing(bot, fleet, github):
+    task = healthy(fleet, github, 7)
+    github.add_comment(REPO, 7, "/repacket set priority=20")
+    assert bot.run().actions == {task: "requeue"}
+    fleet.sql("update repacket.issues set replies = '{}'")
+
+    assert bot("issue", 7, "--json").actions == {task: "keep"}
+    assert "**done.** Task 1 is back in line." in our_comment(github)
+
+
+def test_a_reply_does_not_wait_for_a_task_that_a_worker_holds(bot, fleet, github):
+    fleet.claim(task := healthy(fleet, github, 7))
+    github.add_comment(REPO, 7, "/repacket retire")
+
+    assert bot("issue", 7).code == 0
+    fleet.block(task)
+    bot.run()
+
+    assert len(fleet.live()) == 1
+    assert "**refused.** Task 1 is claimed" in our_comment(github)
 
 
 def test_githubs_webhook_has_a_reply_carried_out_at_once(bot, fleet, github):

@@ -8,7 +8,7 @@ import pytest
 from tests.support.bot import Bot
 from tests.support.cases import REPO, assert_repaired, blocked_mistyped
 from tests.support.fixtures import on_every_backend, on_sql_backends
-from tests.support.packets import mistyped
+from tests.support.packets import mistyped, packet
 from tests.support.postgres import new_database
 from tests.support.postgrest import Postgrest
 
@@ -70,7 +70,7 @@ def test_an_unknown_issue_fails_its_task_until_it_can_be_read(bot, fleet, github
 
 
 def test_text_that_jsonb_refuses_does_not_stop_a_repair(bot, fleet, tmp_path):
-    task = fleet.add(mistyped(problem=""), blocked="packet_defect")
+    task = fleet.add(packet(problem=""), blocked="packet_defect")
     issue = {"number": 7, "state": "OPEN", "title": "Zero \0 byte", "body": "A \0 here."}
     (tmp_path / "7.json").write_text(json.dumps(issue | {"authorAssociation": "OWNER"}))
 

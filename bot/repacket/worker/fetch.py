@@ -135,7 +135,7 @@ def kept_evidence(background: Background, issue: IssueRef | None) -> list[Eviden
 
 def whole_thread(issue: Issue, tracker: Tracker) -> Issue:
     """The issue with trust verified, and with as much of others' comments as the cap allows."""
-    full = _size(issue) > MAX_THREAD_CHARACTERS  # then older comments would only be cut again
+    full = is_over_cap(issue)  # then older comments would only be cut again
     whole = tracker.complete(replace(_capped(issue), older_comments=False) if full else issue)
     cut = full or whole.older_comments
     return _capped(replace(whole, comments=others_comments(whole), older_comments=cut))
@@ -168,6 +168,10 @@ def merged(kept: Iterable[Evidence], gathered: Iterable[Evidence]) -> tuple[Evid
 
 def is_heavy(case: Case) -> bool:
     return bool(case.snapshot.issue and _size(case.snapshot.issue) > MAX_THREAD_CHARACTERS / 4)
+
+
+def is_over_cap(issue: Issue) -> bool:
+    return _size(issue) > MAX_THREAD_CHARACTERS
 
 
 def _size(issue: Issue) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from repacket.results import Result
 from repacket.settings import Settings
 from repacket.tracker.base import Tracker
 from repacket.worker.claim import Leases
+from repacket.worker.fetch import is_over_cap
 from repacket.worker.issues import Issues, others_comments
 from repacket.worker.questions import asked_at
 from repacket.worker.rulings import parse_edits, ruling_of
@@ -119,7 +120,10 @@ class Replies:
         )
         if not (is_unread or _orders(issue)):
             return []
-        kept = {r.key: r for _, r in self._queue.background((), [issue.ref], ()).replies}
+        known = self._queue.background((), [issue.ref], ())
+        kept = {reply.key: reply for _, reply in known.replies}
+        if is_over_cap(issue) and not known.records:  # we have said nothing to reply to
+            issue, is_unread = replace(issue, older_comments=False), False
 
         def is_open(order: _Order) -> bool:
             """A command that was refused may be corrected by an edit."""

@@ -34,7 +34,8 @@ def test_columns_that_the_list_hides_reach_the_successor(
 
     successor = fleet.row(repair(queue, task).successor)
 
-    assert {name: successor[name] for name in UNLISTED} == UNLISTED
+    own_words = {"body": successor["body"].partition("\n\n")[0]}  # a promotion adds a paragraph
+    assert {name: successor[name] for name in UNLISTED} | own_words == UNLISTED
     assert (successor["max_attempts"], len(fleet.rows())) == (6, 2)
     assert next(queue.records()).before.body == UNLISTED["body"]
 

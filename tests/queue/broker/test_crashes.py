@@ -38,7 +38,7 @@ def assert_changed_once(queue, fleet, case, task):
     if record.plan.action == "requeue":
         [successor] = fleet.live()
         assert (successor["status"], successor["attempts"]) == ("queued", 0)
-        assert successor["body"] == case.packet["body"]
+        assert successor["body"].partition("\n\n")[0] == case.packet["body"]
     assert [entry.issue for entry in queue.claim_deliveries(Lease(60), 9)] == [ISSUE]
 
 

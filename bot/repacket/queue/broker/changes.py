@@ -99,13 +99,14 @@ class Changes:
         if not outgoing.is_ours(policy):
             raise Overtaken("its whole row shows that it is not blocked for its packet")
         packet = review.plan.repaired if review.plan.action == "requeue" else None
-        if packet and not is_whole(review.task):
+        record = record_of(review)
+        if packet and not is_whole(review.task) and "body" not in record.edits:
             packet = with_body(packet, outgoing.body)
         return RowChange(
             outgoing=outgoing,
             packet=packet,
             last_holder=self._check_filing(packet, outgoing) if packet else 0,
-            record=record_of(review),
+            record=record,
             review_token=lease.token,
             facts=review.facts,
             deliver=review.deliver,

@@ -7,7 +7,7 @@ from repacket.queue.base import Lease
 from repacket.queue.broker import outbox
 from repacket.queue.broker.leases import LEASE_RAN_OUT, holds
 from repacket.queue.broker.memory import JournalEdit, Memory, Past, Reviewed, RowChange
-from repacket.queue.broker.rows import fingerprint, is_whole
+from repacket.queue.broker.rows import fingerprint
 from repacket.queue.broker.steps import Done, with_body
 from repacket.queue.broker.verbs import Overtaken
 
@@ -103,5 +103,5 @@ def close(memory: Memory, edit: JournalEdit, change: RowChange, hold: Lease, don
 def _as_stored(change: RowChange, done: Done) -> dict[str, Any] | None:
     if not (change.packet and done.filed):
         return None
-    body = None if is_whole(change.outgoing) else done.outgoing.body
+    body = done.outgoing.body if change.lacks_body else None
     return with_body(change.packet, body)

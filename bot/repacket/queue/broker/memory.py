@@ -61,6 +61,11 @@ class RowChange(Leased):
     evidence: Sequence[Evidence] = ()
 
     @property
+    def lacks_body(self) -> bool:
+        """Whether the packet was made without sight of the old body, and is to keep it."""
+        return not ("body" in self.outgoing.model_fields_set or "body" in self.record.edits)
+
+    @property
     def twin(self) -> int | None:
         """The task that must stay if the outgoing one goes as its double."""
         return None if self.undo else self.record.plan.duplicate_of

@@ -192,7 +192,7 @@ class Steps:
         source = change.record.before if change.undo else self._outgoing
         carried = {name: value for name in _CARRIED if (value := column(source, name))}
         packet = carried | change.packet
-        if not is_whole(change.outgoing) and not change.undo:
+        if change.lacks_body and not change.undo:
             return with_body(packet, self._outgoing.body)
         return packet
 
