@@ -96,6 +96,7 @@ def test_a_command_that_cannot_be_meant_is_refused_and_may_be_corrected(bot, fle
     assert bot.run().actions == {task: "escalate"}
     assert our_comment(github).count("**refused.**") == 5
 
+    fleet.sql("update repacket.history set at = at + '5 s'")  # the question is the later
     github.comments(REPO, 7)[4].body = "/repacket fix\n/repacket set timebox_minutes=60"
     bot.run()
     assert assert_repaired(fleet, github, task)["payload"]["timebox_minutes"] == 60

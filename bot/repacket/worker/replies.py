@@ -39,6 +39,7 @@ class _Order(NamedTuple):
     comment: Comment
     task: int | None  # if they name it
     commands: Sequence[Command]
+    is_corrected: bool = False  # it was refused, and its comment has been edited since
 
     @property
     def key(self) -> str:
@@ -132,8 +133,11 @@ class Replies:
 
         if not (is_unread or any(map(is_open, _orders(issue)))):
             return []
-        verified = _orders(self._tracker.complete(issue))
-        return [order for order in verified if order.comment.trusted and is_open(order)]
+        return [
+            order._replace(is_corrected=order.key in kept)
+            for order in _orders(self._tracker.complete(issue))
+            if order.comment.trusted and is_open(order)
+        ]
 
     def _remember(self, issue: IssueRef, order: _Order, settled: _Settled) -> Reply:
         reply = Reply(
@@ -192,9 +196,11 @@ class Replies:
             raise Refused(_which(order, [task.id for task in meant]))
         task = meant[0]
         own = [record for record in records if not record.reply]
+        # A comment keeps its time when it is edited, and the refusal came with the question.
+        question = asked_at(task.id, own) if asked and not order.is_corrected else None
         for row in self._queue.read([task.id]) if task.id not in waiting.restored else ():
             times = (row.created_at, row.worked_at if row.status == "blocked" else None)
-            if any(map(order.predates, (*times, asked_at(task.id, own) if asked else None))):
+            if any(map(order.predates, (*times, question))):
                 raise Refused(
                     f"This is older than task {task.id} or its question. If it still holds, "
                     "write it in a new comment."
