@@ -95,7 +95,7 @@ def _findings(facts: Facts) -> list[Text]:
 
 
 def _packet_stance(whole: Reading[Stance], facts: Facts, reader: Reader) -> Reading[Stance]:
-    """One line may confirm a defect, or flatly deny it, where the packet as a whole only tells it."""
+    """One line may confirm or deny a defect, though the packet as a whole only tells it."""
     if whole.answer in STANCE.stops:
         return whole
     lines = reader.read(STANCE, _findings(facts))
