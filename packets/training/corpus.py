@@ -22,15 +22,18 @@ HEADS = {
 }
 # What nearly all of one question's text would answer to another, which costs nothing to learn.
 _IMPLIED = {
-    "scope": {"stance": ("neutral", "confirms")},
+    "scope": {"stance": ("neutral", "confirms"), "sensitive": ("ordinary",)},
     "stance": {"sensitive": ("ordinary",)},
     "blocker": {"sensitive": ("ordinary",)},
-    "stall": {"stance": ("neutral", "confirms")},
+    "stall": {"stance": ("neutral", "confirms"), "sensitive": ("ordinary",)},
     "sensitive": {"stall": ("no",)},
 }
 _IMPLIED_WEIGHT = 0.15
-# Short, tidy text is plentiful and easy, so a pass draws only a share of it.
+_ABOUT_APPROVALS = ("permission_deadlock", "orphan_ask")
+# Short, tidy text is plentiful and easy, so a pass draws only a share of it. No line of the files
+# that are named here is held back.
 _SHARES = {"singles": 0.25, "bans": 0.3, "short-lists": 0.6, "short-others": 0.6}
+_SHARES |= dict.fromkeys(("agents", "gates", "packets", "terse"), 1.0)
 _HELD_BACK = 14  # one run of lines in so many; runs keep minimal pairs together
 _RUN = 12
 
@@ -50,7 +53,8 @@ class Example:
         else:
             yield self.question, self.labels, 1.0
         for head, labels in _IMPLIED.get(self.question, {}).items():
-            yield head, labels, _IMPLIED_WEIGHT
+            if not (head == "sensitive" and self.labels[0] in _ABOUT_APPROVALS):
+                yield head, labels, _IMPLIED_WEIGHT
 
 
 def load(folders: Sequence[Path]) -> tuple[list[Example], list[Example]]:
