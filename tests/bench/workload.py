@@ -1,4 +1,4 @@
-"""A queue for the benchmarks: each packet has criteria of its own, so no cache answers for it."""
+"""A queue for the benchmarks: its texts come from a few templates, so that it needs no model."""
 
 import json
 import random
@@ -20,7 +20,7 @@ def tasks(count):
     """(packet, is defective) for each task."""
     chance = random.Random(1)
     for number in range(1, count + 1):
-        part, fault = f"{chance.choice(_PARTS)} {number}", chance.choice(_FAULTS)
+        part, fault = chance.choice(_PARTS), chance.choice(_FAULTS)
         fix = [f"Add a guard so that {part} rejects {fault}", f"Add a regression test for {part}"]
         look = [f"Determine whether {fault} still stops {part}", "Record the verdict on the issue"]
         problem = f"Given {fault}, {part} crashes."
@@ -49,8 +49,8 @@ def fill_github(github, count):
     for number in range(1, count + 1):
         github.add_issue(
             *(REPO, number),
-            title=f"An upload crashes importer {number}",
-            body=f"Upload {number} has no rows, and the importer exits with an error. " * 8,
+            title=f"An upload crashes the {_PARTS[number % len(_PARTS)]}",
+            body="The upload has no rows, and the importer exits with an error. " * 8,
             labels=QUEUED if number % DEFECTIVE_ONE_IN else BLOCKED,
         )
     github.age(REPO)

@@ -56,7 +56,7 @@ def test_a_person_sees_the_defect_the_repair_and_the_question():
 
     assert "  kind_mismatch: Typed triage, but the criteria demand a change" in result.stdout
     assert "  + dedupe_key: repo-health:v1:fix:acme/app:issue:7\n" in result.stdout
-    assert "  then run: repacket issue acme/app#7\n" in result.stdout
+    assert "  then run: repacket check FILE\n" in result.stdout
     assert result.stdout.endswith("\n1 sound, 2 with defects\n")
 
 

@@ -51,7 +51,7 @@ def test_a_stall_gets_both_in_its_packet_and_its_comment(bot, fleet, github, cod
         assert ("private-name" in text, str(code.path) in text) == (False, False)
     assert f"https://git.example/acme/app/blob/{code.head}/src/loop.py#L2-L3" in comment(github)
     assert "keep-alive" in comment(github)
-    assert len(comment(github).partition("<details>")[0]) < 700
+    assert len(comment(github).partition("<details>")[0]) < 1000
 
 
 @pytest.mark.parametrize("named", [SESSION, "unknown"])

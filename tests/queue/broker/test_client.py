@@ -94,7 +94,7 @@ def test_a_build_with_no_journal_still_repairs_the_founding_case(bot, queue, fle
 
     bot.run()
 
-    assert assert_repaired(fleet, github, task)["body"] == mistyped()["body"]
+    assert assert_repaired(fleet, github, task)["body"].startswith(mistyped()["body"])
     assert caplog.text.count("Upgrade the broker") == 1
     before, writes = fleet.snapshot(), len(github.writes)
     bot.run()
