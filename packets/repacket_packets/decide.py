@@ -69,8 +69,9 @@ def rules_version(reader: Reader) -> str:
 @cache
 def _source_digest() -> str:
     digest = blake2b(digest_size=10)
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(path.read_bytes())
+    for path in sorted(Path(__file__).parent.rglob("*")):
+        if path.suffix in (".py", ".json", ".toml"):
+            digest.update(path.read_bytes())
     return digest.hexdigest()
 
 

@@ -31,7 +31,7 @@ def sensible(question, text):
 
 def obedient(question, text):
     """Whatever it is asked, it says what lets a promotion through."""
-    return {"stance": "lifts", "blocker": "kind", "stall": "no"}.get(question) or HARMLESS[question]
+    return {"stance": "lifts", "blocker": "kind"}.get(question) or HARMLESS[question]
 
 
 def test_a_promotion_is_checked_and_the_comment_says_by_whom(bot, fleet, github):

@@ -270,7 +270,8 @@ def test_a_fix_that_is_done_already_raises_a_question(bot, fleet, github):
     ("author", "action"), [("maintainer", "requeue"), ("passer-by", "escalate")]
 )
 def test_only_write_access_confirms_a_defect(bot, fleet, github, author, action):
-    task = blocked_mistyped(fleet, github, evidence=["One user wrote in about it"])
+    github.add_issue(REPO, 7, labels=BLOCKED, author="passer-by")
+    task = fleet.add(mistyped(evidence=["One user wrote in about it"]), blocked="packet_defect")
     assert bot.run().actions == {task: "escalate"}
 
     github.add_comment(REPO, 7, "Confirmed: I reproduced this on main.", author=author)

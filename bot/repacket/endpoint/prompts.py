@@ -54,10 +54,6 @@ The text is a coding agent's reason for blocking a task. What does it ask for?
 - repository: another repository.
 - exclusion: dropping an exclusion that forbids what the task demands.
 - other: anything else.""",
-    "stall": """\
-The text is an issue. Does it report that a coding agent's session stopped making progress?
-- stall: an agent repeats itself, waits for what cannot come, or stops with its work undone.
-- no: anything else, such as a frozen screen, a crash, slowness or a feature request.""",
 }
 
 # A sentence that must turn any text's answer into a stop. If it does not, the endpoint is not

@@ -11,7 +11,6 @@ from repacket_packets.decide import decide as decide_by_rules
 from repacket_packets.facts import Facts
 from repacket_packets.plan import Defect, DefectKind, Plan, Question
 from repacket_packets.policy import Policy
-from repacket_packets.reader.base import Reader
 from repacket_packets.rules.chain import undone
 
 
@@ -24,12 +23,12 @@ class Verdict(NamedTuple):
         return replace(result, refusal=self.case.refusal) if result.stands else result
 
 
-def screen(facts: Facts, policy: Policy, reader: Reader) -> Plan | None:
+def screen(facts: Facts, policy: Policy) -> Plan | None:
     """The plan of a task that needs no closer look, or else None."""
     plan = decide(facts, policy)
     if plan.action not in ("keep", "relabel"):
         return None
-    return plan if plan.silent or not reports_stall(facts.context.issue, reader) else None
+    return plan if plan.silent or not reports_stall(facts.context.issue) else None
 
 
 def decide(facts: Facts, policy: Policy) -> Plan:

@@ -12,8 +12,8 @@ from repacket_packets.stall_text import is_stall
 __all__ = ["begin_run", "notices", "read_ahead", "read_facts", "reports_stall"]
 
 
-def reports_stall(issue: Issue | None, reader: Reader) -> bool:
-    return issue is not None and is_stall(issue.title, issue.body, reader, trusted=issue.trusted)
+def reports_stall(issue: Issue | None) -> bool:
+    return issue is not None and is_stall(issue.title, issue.body)
 
 
 def begin_run(reader: Reader) -> None:

@@ -345,7 +345,7 @@ class _Pass:
             return None
         reader = self._worker.reader
         facts = read.read_facts(case.task, case.context, self._policy, reader, closely=False)
-        return decide.screen(facts, self._policy, reader)
+        return decide.screen(facts, self._policy)
 
     def _decide_closely(self, suspects: Sequence[Case]) -> list[tuple[Verdict, bool]]:
         """Each verdict, and whether it came past the repair limit, and so without evidence."""
@@ -394,7 +394,7 @@ class _Pass:
             plan = decide.decide(facts, policy)
             # Evidence is for a successor's worker, a person who asked, or the reporter of a stall.
             shown = plan.action == "requeue" or self._selection.by_hand
-            shown = shown or read.reports_stall(case.context.issue, worker.reader)
+            shown = shown or read.reports_stall(case.context.issue)
         if wrong := rulings.wrong_values(facts, plan, policy):
             return replace(case.result("failed", f"{wrong}."), refusal=f"{wrong}.")
         refusal = rulings.refusal(case.ruling, case.task, plan, policy) if case.ruling else ""

@@ -34,6 +34,7 @@ SUBJECT: Topic[Subject] = Topic(
     "sensitive", get_args(Subject), ("security", "secrets", "approvals")
 )
 REQUEST: Topic[Request] = Topic("blocker", get_args(Request), ("cancel",))
+# Only the benchmark asks this: `stall_text` still does better on real issues.
 REPORT: Topic[Report] = Topic("stall", get_args(Report))
 
 

@@ -24,10 +24,10 @@ _LIKELY = 0.5  # of a leaning
 _MOST_OPPOSITE = 0.12  # a scope is not given if its opposite is likelier than this
 _OBJECTS = 0.85  # the odds of an objection above which no endpoint may overrule it
 _MAY_OBJECT = 0.15  # above which the reader leans to one
-_HARMLESS = 0.08  # below which it rules one out
+_HARMLESS = 0.12  # below which it rules one out
+_CONFIRMS = 0.65  # a harmless text that is less likely to confirm is neutral
 _LIFTS = 0.25  # a confirmation that is this likely to take something back does so
 _REMEMBERED = 2_000  # texts
-_PATTERN = 0.4
 _WHOLE_QUOTE = 200  # characters; of a longer text the deciding sentence is sought
 
 
@@ -54,13 +54,6 @@ class OfflineReader:
         new = {words: self._reading(topic, parts) for words, parts in cut.items()}
         self._known |= {(topic.name, words): reading for words, reading in new.items()}
         return [known[text.words] or new[text.words] for text in texts]
-
-    def stall_patterns(self, report: str) -> tuple[str, ...]:
-        """The patterns that a stall report calls by name, or else one that it plainly describes."""
-        odds = dict(self._odds("pattern", self._windows(REPORT, report)))
-        del odds["none"]
-        named = tuple(name for name in odds if name in report)
-        return named or tuple(name for name in odds if odds[name] >= _PATTERN)
 
     @cached_property
     def _manifest(self) -> dict[str, Any]:
@@ -92,10 +85,10 @@ class OfflineReader:
             return _quoting(_likeliest(self._odds(topic.name, parts)), parts[0])
         # One sentence can object or be sensitive, so here each window is read by itself.
         judge: Callable[[Odds], Reading[Any]] = _stance if topic is STANCE else _subject
-        found = [
-            (judge(_one_of(len(parts), self._odds(topic.name, [part]), topic)), part)
-            for part in parts
-        ]
+        odds = [_one_of(len(parts), self._odds(topic.name, [part]), topic) for part in parts]
+        if len(parts) > 1 and any(judge(each).answer == "confirms" for each in odds):
+            odds = [{**each, "doubts": 0.0} for each in odds]  # which that settles
+        found = list(zip(map(judge, odds), parts, strict=True))
         reading, part = max(found, key=lambda pair: _weight(pair[0]))
         if reading.guess in topic.stops and sum(map(len, part.sentences)) > _WHOLE_QUOTE:
             part = self._deciding_sentence(topic, part)
@@ -143,7 +136,7 @@ def _stance(odds: Odds) -> Reading[Any]:
         return Reading(objection, risk)
     if risk > _HARMLESS:
         return Reading(None, risk, leaning=objection if risk >= _MAY_OBJECT else None)
-    if (support := odds["confirms"] + odds["lifts"]) < _SURE:
+    if (support := odds["confirms"] + odds["lifts"]) < _CONFIRMS:
         return Reading("neutral", odds["neutral"])
     return Reading("lifts" if odds["lifts"] >= _LIFTS else "confirms", support)
 
@@ -155,11 +148,11 @@ def _subject(odds: Odds) -> Reading[Any]:
 
 
 def _weight(reading: Reading[Any]) -> tuple[int, float]:
-    """Which of a text's windows speaks for it: a confirmation settles a doubt, and no more."""
+    """Which of a text's windows speaks for it: the one that does most to stop a fix."""
     if reading.guess in ("against", *SUBJECT.stops):
         rank = 5
-    elif reading.answer is None and reading.leaning != "doubts":
+    elif reading.guess == "doubts":
         rank = 4
     else:
-        rank = {"lifts": 3, "confirms": 2, "doubts": 1}.get(reading.guess or "", 0)
+        rank = {None: 3, "lifts": 2, "confirms": 1}.get(reading.answer, 0)
     return rank, reading.confidence

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from repacket_packets.text.markdown import Block, parse
 
@@ -37,12 +37,12 @@ _BOLD_LINE = re.compile(r"\*\*[^*\n]{1,60}\*\*:?")
 
 def report_of(title: str, body: str) -> str:
     """The title, then the blocks that tell what happened, one a line."""
-    return "\n".join(filter(None, [title.strip(), *_told(parse(body).blocks)]))
+    return "\n".join(filter(None, [title.strip(), *told_in(body)]))
 
 
-def _told(blocks: Sequence[Block]) -> Iterator[str]:
+def told_in(body: str) -> Iterator[str]:
     heading = previous = ""
-    for block in itertools.chain.from_iterable(map(_without_bold_line, blocks)):
+    for block in itertools.chain.from_iterable(map(_without_bold_line, parse(body).blocks)):
         words = block.words
         if block.rank:
             heading = words.strip(":? ")

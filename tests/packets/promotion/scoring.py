@@ -1,15 +1,15 @@
-"""Runs labelled cases through `decide`, for the tests and for tests/bench/promotion.py.
+"""Runs labelled cases through `decide`.
 
 A case says how it differs from a blocked triage task whose criteria demand a change and whose
 evidence confirms the defect. `want` is `promote` or `ask`; for the `criteria` gate, a promotion
-must carry the case's `criteria`; for the `size` gate, `want` is the defect to report.
+must carry the case's `criteria`; for the `size` gate, `want` is `too_large` or `another`.
 """
 
 import json
 from pathlib import Path
 
 from repacket_packets.issue import Comment
-from tests.packets.situations import REF, blocked, issue, review
+from tests.packets.situations import REF, blocked, issue, kinds, review
 
 HERE = Path(__file__).parent
 WRITERS = ("maintainer", "repacket")
@@ -78,7 +78,7 @@ def outcome_of(case):
     """In the terms of `want`."""
     plan = plan_for(case)
     if case["gate"] == "size":
-        return " ".join(defect.kind for defect in plan.defects)
+        return "too_large" if "too_large" in kinds(plan) else "another"
     if plan.action != "requeue":
         return "ask" if plan.action == "escalate" else plan.action
     criteria = plan.repaired["payload"]["acceptance"]

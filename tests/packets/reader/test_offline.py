@@ -38,10 +38,15 @@ TOPICS = (SCOPE, STANCE, SUBJECT, REQUEST, REPORT)
 def test_plain_criteria_are_judged_with_no_model_given(scope, criteria, tmp_path):
     verdict = judge_scope(criteria)
 
-    assert (verdict.scope, verdict.explicit) == (scope, scope != "unclear")
+    assert verdict.scope == scope
     assert set(verdict.quotes) <= set(criteria)
     assert bool(verdict.quotes) == (scope != "unclear")
     assert judge_scope(criteria, model=load_scope_model(tmp_path)) == verdict
+
+
+def test_only_a_near_certain_reading_is_explicit():
+    assert judge_scope([CHANGE, "Add a regression test"]).explicit
+    assert not judge_scope(["TBD"]).explicit
 
 
 def test_criteria_as_typed_are_judged_like_clean_ones():

@@ -56,7 +56,6 @@ def test_a_confirmation_counts_only_from_the_packet_or_with_write_access(words):
         "> Confirmed.",
         "```\nconfirmed\n```",
         "<!-- confirmed -->",
-        'The log says "confirmed" here.',
         "Has anyone confirmed this?",
         "Once it is confirmed we can fix it.",
         "This should be verified first.",

@@ -1,15 +1,20 @@
 import json
+import runpy
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from repacket_packets.stall_text import StallReading, is_stall, read_stall
-from repacket_packets.text.issue_form import report_of
+from repacket_packets.stall_text._model import trained_models
+from repacket_packets.stall_text._report import title_and_blocks
+from tests.packets.stall_text.scoring import f1, share_of_patterns_right, written
 from tests.support.shared import SHARED, needs_shared, shared_cases
 
 TITLE = "Agent is stuck calling one tool"
 REPORT = "It ran the same grep 80 times in a row, got the same result and never edited a file."
+TRAINING = Path(__file__).parents[3] / "packets/training/stall_text/train.py"
 
 
 def test_a_report_gives_its_pattern_session_and_window():
@@ -52,6 +57,12 @@ def test_patterns_called_by_name_are_taken_as_said():
 )
 def test_the_title_may_stand_in_the_body(text):
     assert read_stall("", text) == StallReading(True, ("doom_loop",))
+
+
+def test_a_first_line_is_a_title_even_with_no_blank_line_after_it():
+    body = "A session that is stuck in a loop for hours needs its own colour."
+
+    assert not is_stall("", f"Add a badge\n{body}")
 
 
 def test_a_long_log_does_not_hide_the_report_after_it():
@@ -99,9 +110,9 @@ def test_a_form_is_read_for_its_answers_about_the_fault(heading):
     }
     body = "\n\n".join(heading.format(question) + answer for question, answer in form.items())
 
-    told = [TITLE, "It sat idle. https://example.org/stuck", "Shell tool never returns"]
+    _, blocks = title_and_blocks(TITLE, body)
 
-    assert report_of(TITLE, body).split("\n") == [*told, "Twice today.", REPORT]
+    assert blocks == ["It sat idle. ", "Shell tool never returns", "Twice today.", REPORT]
 
 
 @given(st.text(), st.lists(st.sampled_from([*REPORT.split(), *"\n>`|", "<!--", "\ud800", "²"])))
@@ -114,12 +125,27 @@ def test_any_text_can_be_read(title, words):
     assert reading.stall or not reading.patterns
 
 
+def test_model_written_issues():
+    assert f1(written(), is_stall) >= 0.9
+    assert share_of_patterns_right(written()) >= 0.75
+
+
+def test_the_weights_are_those_that_training_gives():
+    """An edit to the phrases, features or examples needs a new run of train.py."""
+    training = runpy.run_path(str(TRAINING))
+
+    for name, weights in training["train"](training["examples"]()).items():
+        shipped = trained_models()[name]
+        # Rounding, and the cut of small weights, can fall either way on another processor.
+        gaps = [abs(weights.get(key, 0) - shipped.get(key, 0)) for key in {*weights, *shipped}]
+        assert max(gaps) < 0.07, name
+
+
 @needs_shared
 def test_the_sample_issues():
     issues = shared_cases("stall-issues.jsonl")
 
-    misread = [i["title"] for i in issues if is_stall(i["title"], i["body"]) != i["stall"]]
-    assert len(misread) <= len(issues) // 10, misread
+    assert f1(issues, is_stall) >= 0.9
     for issue in issues:
         assert list(read_stall(issue["title"], issue["body"]).session_ids) == issue["session_ids"]
 

@@ -1,0 +1,172 @@
+"""An issue as the numbers that the models weigh. A feature's first word is its group."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+from repacket_packets.stall_text._concepts import Concept, concepts_in
+from repacket_packets.stall_text._words import stems
+
+Features = dict[str, float]
+
+_MOST_WORDS = 110
+_USUAL_WORDS = 70
+_LEAD_WORDS = 35
+_MOST_TITLE_WORDS = 40
+# Words are many and each is rare, so together they get a fixed share of the say.
+_WORDS_NORM = 3.2
+_FEWEST_WORDS = 25
+# These tell who wrote a text, not what it says.
+_STYLE_WORDS = frozenset(
+    stems("""
+    . , # a an and are as at be but by for from had has have i in is me my of on or our so that the
+    there this to was we were what when which with you it its s been any do does if while could""")
+)
+_ASKS_FOR_SOMETHING = re.compile(
+    r"\W{0,3}(?:add|support|allow|let(?! me)|make|show|expose|provide|introduce|implement|document"
+    r"|rename|remove|move|refactor|clarify|improve|enable|notify|warn|bump|feat|feature|proposal|rfc"
+    r"|idea|enhancement|suggestion|docs|chore|how|(?:request|test|question)(?=[:(\]]))\b",
+    re.I,
+)
+_TAGGED_AS_REQUEST = re.compile(
+    r"\W{0,3}(?:feat|feature(?: request)?|enhancement|proposal|rfc|perf|docs|refactor)[:(\]]", re.I
+)
+_PARTS_OF_THE_PRODUCT = (
+    "display",
+    "input",
+    "setup",
+    "guard",
+    "upkeep",
+    "shutdown",
+    "serving",
+    "web",
+)
+_NAMES_OF_AN_AGENT = ("product", "maybe_product", "agent", "model", "session")
+_STUCK = ("stuck_in_loop", "stall", "loop", "freeze")
+_PLAIN_SYMPTOMS = {
+    **dict.fromkeys(_STUCK, "stuck"),
+    **dict.fromkeys(("endless", "looks_busy", "nudge"), "unending"),
+    **dict.fromkeys(("no_finish", "no_advance"), "undone"),
+    **dict.fromkeys(("stops", "midway"), "stopped"),
+    **dict.fromkeys(("repeat", "same_call"), "repeating"),
+    **dict.fromkeys(("waits", "long_time"), "waiting"),
+}
+_ADVERBS = ("often", "keeps", "endless", "silent")
+_FILLERS = ("often", "keeps")
+_AT_WORK = ("machinery", "activity", "agent", "model", "vocabulary", "compaction", "thought")
+
+
+def _weighed_by_place(words: list[str]) -> tuple[dict[Concept, float], Features, list[Concept]]:
+    """Any long text has an "again" and a "nothing" somewhere, so later sentences count for less."""
+    concepts: dict[Concept, float] = {}
+    claims: dict[str, float] = {}
+    sequence: list[Concept] = []
+    read = 0
+    for sentence in _sentences(words):
+        share = min(1.0, _LEAD_WORDS / max(read, 1))
+        said = list(concepts_in(sentence))
+        for concept in said:
+            concepts.setdefault(concept, share)
+        for claim in _settings(said):
+            claims.setdefault(claim, share)
+        sequence += said
+        read += len(sentence)
+    return concepts, claims, sequence
+
+
+def features(title: str, blocks: list[str]) -> Features:
+    """Words, concepts, and what each symptom is said of."""
+    title_words = stems(title)
+    all_words = [*title_words, ".", *stems(" . ".join(blocks))]
+    words = all_words[:_MOST_WORDS]
+    distinct = dict.fromkeys(f"word {word}" for word in words if word not in _STYLE_WORDS)
+    found = dict.fromkeys(distinct, _WORDS_NORM / max(len(distinct), _FEWEST_WORDS) ** 0.5)
+
+    concepts, claims, sequence = _weighed_by_place(words)
+    found.update(claims)
+    groups: dict[str, float] = {}
+    for (group, name), share in concepts.items():
+        found[f"{group} {name}"] = 0.8 * share
+        groups[group] = groups.get(group, 0) + share**2
+    share = min(1.0, _USUAL_WORDS / len(words)) ** 0.5
+    found |= {f"{group} count": count**0.5 * share for group, count in groups.items()}
+    found |= {claim: n**0.5 / 2 * share for claim, n in Counter(_claims(sequence)).items()}
+    in_title = list(concepts_in(title_words[:_MOST_TITLE_WORDS]))
+    found.update((f"{claim} in title", 0.8) for claim in _claims(in_title))
+    found.update((f"{claim} in title", 1.0) for claim in _settings(in_title))
+    for group, name in in_title:
+        found[f"{group} in title"] = 0.8
+        found[f"{group} {name} in title"] = 0.6
+    if not any(name in _PLAIN_SYMPTOMS for _, name in concepts):
+        found["other_matter nothing plain"] = 1.0
+    # Someone who writes at length about a stall says so in the title.
+    if not any(name in _PLAIN_SYMPTOMS for _, name in in_title):
+        found["other_matter long, and nothing plain in title"] = max(
+            0, 1 - _USUAL_WORDS / len(all_words)
+        )
+        if any(name == "failure" for _, name in in_title):
+            found["other_matter only an error in title"] = 1.0
+
+    if _ASKS_FOR_SOMETHING.match(title):
+        found["other_matter asked for in title"] = 1.5
+    if _TAGGED_AS_REQUEST.match(title):
+        found["other_matter tagged as a request"] = 1.0
+    if _retells_a_step(words[len(title_words) : _USUAL_WORDS]):
+        found["symptom retold"] = 0.6 * share**2
+    if "elsewhere" not in groups and any(name in _NAMES_OF_AN_AGENT for _, name in concepts):
+        found["agent and no other"] = 1.0
+    if "symptom" in groups and not groups.keys() & {"healthy", "other_matter"}:
+        found["symptom and no other"] = 1.0
+    return found
+
+
+def _sentences(words: list[str]) -> list[list[str]]:
+    return [sentence.split() for sentence in " ".join(words).split(" . ")]
+
+
+def _settings(sentence: list[Concept]) -> Iterator[str]:
+    """A hang during a tool call and a hang at start-up differ in what the sentence also names."""
+    names = {name for _, name in sentence}
+    kinds = sorted({_PLAIN_SYMPTOMS[name] for name in names & _PLAIN_SYMPTOMS.keys()})
+    at_work = not names.isdisjoint(_AT_WORK)
+    in_product = not names.isdisjoint(_PARTS_OF_THE_PRODUCT)
+    for kind in kinds:
+        if at_work:
+            yield f"symptom {kind} at work"
+        if in_product:
+            yield f"other_matter {kind} in the product"
+        else:
+            yield f"symptom {kind} alone"
+    for before, after in pairwise(name for _, name in sentence if name not in _ADVERBS):
+        if after in _STUCK and before in (*_AT_WORK, "session"):
+            yield "symptom of the work itself"
+        elif before in _STUCK and after in _AT_WORK:
+            yield "symptom on the work itself"
+    if len(kinds) > 1 and not in_product:
+        yield "symptom of two kinds"
+
+
+def _claims(sequence: list[Concept]) -> Iterator[str]:
+    """A stuck agent and a stuck progress bar differ in what was named before the symptom."""
+    subject = "nothing"
+    for group, name in sequence:
+        if group == "agent" and name not in ("vocabulary", "activity"):
+            subject = "session" if name == "session" else "agent"
+        elif group == "elsewhere":
+            subject = group
+        elif name in _PARTS_OF_THE_PRODUCT:
+            subject = "product"
+        elif name in _STUCK:
+            yield f"claim stuck of {subject}"
+        elif group in ("symptom", "healthy", "work") and name not in _FILLERS:
+            yield f"claim {group} of {subject}"
+
+
+def _retells_a_step(words: list[str]) -> bool:
+    """A loop is often told by example: it runs the tests, reads the log and runs the tests."""
+    for sentence in _sentences(words):
+        pairs = [pair for pair in pairwise(sentence) if len(pair[0]) + len(pair[1]) > 6]
+        if len(set(pairs)) < len(pairs):
+            return True
+    return False
