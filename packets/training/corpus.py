@@ -6,33 +6,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from repacket_packets.reader.base import REPORT, REQUEST, SCOPE, STANCE, SUBJECT
+from repacket_packets.reader.base import REQUEST, SCOPE, STANCE, SUBJECT
 from repacket_packets.reader.windows import sentences_of
 
 DATA = Path(__file__).parent / "data"
 
-HEADS = {
-    **{topic.name: topic.answers for topic in (SCOPE, STANCE, SUBJECT, REQUEST, REPORT)},
-    "pattern": (
-        *("none", "alternating_loop", "doom_loop", "empty_completion_loop", "empty_reasoning_loop"),
-        *("id_order_inversion", "incomplete_stream", "no_terminal_event", "orphan_ask"),
-        *("output_length", "overflow_loop", "permission_deadlock", "provider_failure"),
-        "retry_cascade",
-    ),
-}
+HEADS = {topic.name: topic.answers for topic in (SCOPE, STANCE, SUBJECT, REQUEST)}
 # What nearly all of one question's text would answer to another, which costs nothing to learn.
 _IMPLIED = {
     "scope": {"stance": ("neutral", "confirms"), "sensitive": ("ordinary",)},
     "stance": {"sensitive": ("ordinary",)},
     "blocker": {"sensitive": ("ordinary",)},
-    "stall": {"stance": ("neutral", "confirms"), "sensitive": ("ordinary",)},
-    "sensitive": {"stall": ("no",)},
+    "sensitive": {"stance": ("neutral", "confirms")},
 }
 _IMPLIED_WEIGHT = 0.15
-_ABOUT_APPROVALS = ("permission_deadlock", "orphan_ask")
 # Short, tidy text is plentiful and easy, so a pass draws only a share of it. No line of the files
 # that are named here is held back.
-_SHARES = {"singles": 0.25, "bans": 0.3, "short-lists": 0.6, "short-others": 0.6}
+_SHARES = {"singles": 0.25, "bans": 0.3, "short-lists": 0.6, "issues": 0.35}
 _SHARES |= dict.fromkeys(("agents", "gates", "packets", "terse"), 1.0)
 _HELD_BACK = 14  # one run of lines in so many; runs keep minimal pairs together
 _RUN = 12
@@ -47,14 +37,9 @@ class Example:
 
     def targets(self) -> Iterator[tuple[str, tuple[str, ...], float]]:
         """Each head that learns from this example, its right answers, and their weight."""
-        if self.question == "stall" and self.labels != ("no",):
-            yield "stall", ("stall",), 1.0
-            yield "pattern", ("none",) if self.labels == ("stall",) else self.labels, 0.4
-        else:
-            yield self.question, self.labels, 1.0
-        for head, labels in _IMPLIED.get(self.question, {}).items():
-            if not (head == "sensitive" and self.labels[0] in _ABOUT_APPROVALS):
-                yield head, labels, _IMPLIED_WEIGHT
+        yield self.question, self.labels, 1.0
+        for head, labels in _IMPLIED[self.question].items():
+            yield head, labels, _IMPLIED_WEIGHT
 
 
 def load(folders: Sequence[Path]) -> tuple[list[Example], list[Example]]:
@@ -70,7 +55,7 @@ def load(folders: Sequence[Path]) -> tuple[list[Example], list[Example]]:
 
 
 def examples_in(path: Path, question: str) -> Iterator[Example]:
-    known = {*HEADS[question], *(HEADS["pattern"] if question == "stall" else ())}
+    known = set(HEADS[question])
     for number, line in enumerate(path.read_text("utf-8").split("\n"), 1):
         if line.strip() and not line.startswith("#"):
             label, _, text = line.partition(" | ")

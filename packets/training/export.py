@@ -97,12 +97,8 @@ def _calibrated(
 ) -> dict[str, object]:
     """The head's columns, and the temperature under which the held-back labels are likeliest."""
     columns = {label: OFFSETS[head] + place for place, label in enumerate(HEADS[head])}
-    cases = [
-        (row, labels)
-        for example, row in zip(examples, logits, strict=True)
-        for target, labels, _ in example.targets()
-        if target == head and example.question == {"pattern": "stall"}.get(head, head)
-    ]
+    read = zip(examples, logits, strict=True)
+    cases = [(row, example.labels) for example, row in read if example.question == head]
 
     def chances(temperature: float) -> list[float]:
         found = ((odds([row], columns, temperature), labels) for row, labels in cases)

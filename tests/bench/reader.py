@@ -16,10 +16,9 @@ from packets.training.corpus import examples_in
 from repacket.connect import open_reader
 from repacket.settings import load_environment, load_settings
 from repacket_packets.issue import Comment
-from repacket_packets.reader.base import REPORT, REQUEST, SUBJECT
+from repacket_packets.reader.base import REQUEST, SUBJECT
 from repacket_packets.scope import read_scope
 from repacket_packets.stall_text import is_stall
-from repacket_packets.text.issue_form import report_of
 from repacket_packets.text.provenance import Text
 from tests.packets.situations import NOW, blocked, issue, review
 from tests.support.packets import packet
@@ -92,20 +91,13 @@ def score_criteria(path, reader):
 
 
 def score_stalls(path, reader):
-    cases = list(
-        labelled(path, "stalls.index.jsonl", "stall", lambda c: f"{c['title']}\n{c['body']}")
+    cases = labelled(path, "stalls.index.jsonl", "stall", lambda c: f"{c['title']}\n{c['body']}")
+    got = Counter((stall, is_stall(case["title"], case["body"])) for case, stall in cases)
+    found, missed, false = got[True, True], got[True, False], got[False, True]
+    print(
+        f"{path.name}: {found} of {found + missed} found, {false} false alarms in "
+        f"{false + got[False, False]}; F1 {2 * found / (2 * found + missed + false):.2f}"
     )
-    heads = reader.read(REPORT, [Text(report_of(c["title"], c["body"])) for c, _ in cases])
-    for name, verdicts in {
-        "the stall model": [is_stall(c["title"], c["body"]) for c, _ in cases],
-        "the reader's head": [reading.guess == "stall" for reading in heads],
-    }.items():
-        got = Counter(zip((stall for _, stall in cases), verdicts, strict=True))
-        found, missed, false = got[True, True], got[True, False], got[False, True]
-        print(
-            f"{path.name}, {name}: {found} of {found + missed} found, {false} false alarms in "
-            f"{false + got[False, False]}; F1 {2 * found / (2 * found + missed + false):.2f}"
-        )
 
 
 def score_lines(reader):

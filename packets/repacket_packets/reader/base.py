@@ -10,7 +10,6 @@ from repacket_packets.text.provenance import Text
 Stance = Literal["confirms", "doubts", "against", "lifts", "neutral"]
 Subject = Literal["security", "secrets", "approvals", "ordinary"]
 Request = Literal["kind", "cancel", "smaller", "criteria", "repository", "exclusion", "other"]
-Report = Literal["stall", "no"]
 
 T = TypeVar("T", bound=str)
 
@@ -34,8 +33,6 @@ SUBJECT: Topic[Subject] = Topic(
     "sensitive", get_args(Subject), ("security", "secrets", "approvals")
 )
 REQUEST: Topic[Request] = Topic("blocker", get_args(Request), ("cancel",))
-# Only the benchmark asks this: `stall_text` still does better on real issues.
-REPORT: Topic[Report] = Topic("stall", get_args(Report))
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from repacket_packets.reader.base import OFFLINE, REPORT, STANCE, SUBJECT, Reading, T, Topic
+from repacket_packets.reader.base import OFFLINE, STANCE, SUBJECT, Reading, T, Topic
 from repacket_packets.reader.windows import Window, opening, windows
 from repacket_packets.text.provenance import Text
 
@@ -46,7 +46,7 @@ class OfflineReader:
         self, topic: Topic[T], texts: Sequence[Text], *, for_promotion: bool = False
     ) -> list[Reading[T]]:
         known = {text.words: self._known.get((topic.name, text.words)) for text in texts}
-        cut = {words: self._windows(topic, words) for words, found in known.items() if not found}
+        cut = {words: self._windows(words) for words, found in known.items() if not found}
         if any(cut.values()):
             self._encoder.logits([window for parts in cut.values() for window in parts])
         if len(self._known) > _REMEMBERED:
@@ -66,12 +66,8 @@ class OfflineReader:
 
         return Encoder(self._folder)
 
-    def _windows(self, topic: Topic[Any], words: str) -> list[Window]:
-        if not words.strip():
-            return []
-        if topic is REPORT:  # a report says what is wrong at its start; the rest is diagnosis
-            return [opening(words, self._encoder.tokenizer)]
-        return windows(words, self._encoder.tokenizer)
+    def _windows(self, words: str) -> list[Window]:
+        return windows(words, self._encoder.tokenizer) if words.strip() else []
 
     def _odds(self, head: str, parts: Sequence[Window]) -> Odds:
         from repacket_packets.reader.encoder import odds

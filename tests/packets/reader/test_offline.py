@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from packets.training.corpus import DATA, load
 from repacket.scope_model import load_scope_model
 from repacket_packets import judge_scope
-from repacket_packets.reader.base import REPORT, REQUEST, SCOPE, STANCE, SUBJECT
+from repacket_packets.reader.base import REQUEST, SCOPE, STANCE, SUBJECT
 from repacket_packets.reader.offline import WEIGHTS, OfflineReader, offline_reader
 from repacket_packets.text.provenance import Text
 from tests.support.shared import SHARED, needs_shared
 
 CHANGE = "Add a timeout to the webhook client"
-TOPICS = (SCOPE, STANCE, SUBJECT, REQUEST, REPORT)
+TOPICS = (SCOPE, STANCE, SUBJECT, REQUEST)
 
 
 @pytest.mark.parametrize(
