@@ -99,7 +99,7 @@ class Settings(BaseSettings):
 
     issues: Path | None = None
     checkout: Path | None = None
-    clone: bool = True
+    clone: bool | None = None
     stores: Names = ()
     session_field: str = Field("progress.session_id", pattern=r"^[\w-]+(\.[\w-]+)*$")
     release_stalled: bool = False
@@ -118,6 +118,11 @@ class Settings(BaseSettings):
     reader_max_requests: int = Field(500, ge=0)
     policy: Policy = Policy()
     thresholds: Thresholds = Thresholds()
+
+    @property
+    def may_clone(self) -> bool:
+        """A rehearsal on a folder of issues reaches no network unless it is asked to."""
+        return not self.issues if self.clone is None else self.clone
 
     @classmethod
     def settings_customise_sources(

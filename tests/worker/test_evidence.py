@@ -82,6 +82,22 @@ def test_with_no_checkout_the_repository_is_cloned(bot, fleet, github, code):
     assert code.head in comment(github)
 
 
+@pytest.mark.parametrize("asked", [None, "true"])
+def test_a_rehearsal_clones_only_if_it_is_asked_to(bot, fleet, github, code, tmp_path, asked):
+    blocked_mistyped(fleet, github)
+    issue_file = tmp_path / "7.json"
+    issue_file.write_text(json.dumps(STALL))
+    server = code.path.parents[1].as_uri()
+
+    ran = bot.run(
+        "--issues", tmp_path, REPACKET_CLONE=asked, GITHUB_SERVER_URL=server, REPACKET_HOME="home"
+    )
+
+    assert (tmp_path / "home/clones").exists() == bool(asked)
+    assert (code.head in issue_file.read_text()) == bool(asked)
+    assert ("REPACKET_CLONE=true" in ran.err) == (not asked)
+
+
 def test_a_clone_that_fails_does_not_stop_the_repair(bot, fleet, github):
     task = blocked_mistyped(fleet, github, issue=STALL)
 

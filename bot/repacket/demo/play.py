@@ -35,7 +35,9 @@ def play(folder: Path, say: Callable[[str], None]) -> list[Event]:
     issue_file = scene.make_issue(issues, scene.make_checkout(checkout))
     scene.make_store(store)
     # Built without the environment or a settings file, which belong to the user's real queue.
-    settings = Settings.model_construct(home=folder, checkout=checkout, stores=(str(store),))
+    settings = Settings.model_construct(
+        home=folder, checkout=checkout, clone=False, stores=(str(store),)
+    )
 
     def labels() -> str:
         return ", ".join(label["name"] for label in _issue(issue_file)["labels"])

@@ -46,12 +46,15 @@ class Checkouts:
     def _repository(self, repo: str, seconds: float) -> Repository | None:
         if self._checkout and self._is_checkout_of(self._checkout, repo):
             return self._checkout
-        if self._settings.clone and self._settings.policy.allows(repo):
+        if self._settings.may_clone and self._settings.policy.allows(repo):
             return self._clone(repo, seconds)
         if self._checkout:
             self.notices.append(
                 Notice(f"No code of {repo} was read: --checkout is not a clone of it.")
             )
+        elif self._settings.issues:
+            how = "Give --checkout DIR, or set REPACKET_CLONE=true to let a rehearsal clone."
+            self.notices.append(Notice(f"No code of {repo} was read. {how}"))
         return None
 
     def _clone(self, repo: str, seconds: float) -> Repository:

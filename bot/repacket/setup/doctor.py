@@ -145,7 +145,7 @@ def _check_checkout(settings: Settings, repos: Sequence[str]) -> Diagnosis:
 
 
 def _check_clones(settings: Settings) -> Diagnosis:
-    if not settings.clone:
+    if not settings.may_clone:
         detail = "There is none, and cloning is off: no code is read."
         return Diagnosis(
             "checkout", "warning", detail, "Give --checkout DIR, or set `clone = true`."
