@@ -49,7 +49,7 @@ def test_bad_settings_name_their_cause(settings, message):
 
 
 def test_the_documented_policy_serves_another_fleet():
-    example = re.search(r"```toml\n(.*?)```", (DOCS / "defects.md").read_text("utf-8"), re.DOTALL)
+    example = re.search(r"```toml\n(.*?)```", (DOCS / "settings.md").read_text("utf-8"), re.DOTALL)
     policy = Policy(**tomllib.loads(example[1])["policy"])
     packet = mistyped() | {"dedupe_key": "acme:look:acme/app:issue:7"}
     packet["payload"]["kind"] = "research"

@@ -18,7 +18,7 @@ WEIGHTS = Path(__file__).parent / "weights"
 
 Odds = Mapping[str, float]
 
-# docs/reader.md says how these were chosen.
+# These were chosen on text that was held back from training.
 _SURE = 0.75  # of an answer
 _LIKELY = 0.5  # of a leaning
 _MOST_OPPOSITE = 0.12  # a scope is not given if its opposite is likelier than this
