@@ -5,8 +5,6 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-import orjson
-
 from repacket_packets.text.redact import redact
 
 REPO = r"(?!\.\.?/)[A-Za-z0-9._-]{1,100}/(?!\.\.?(?![A-Za-z0-9._-]))[A-Za-z0-9._-]{1,100}"
@@ -65,13 +63,10 @@ def is_blank(value: Any) -> bool:
 def stored_size(value: Any) -> int:
     """Bytes as compact JSON, which is how the fleet measures a payload."""
     try:
-        return len(orjson.dumps(value))
-    except TypeError:  # a huge integer, a lone surrogate or deep nesting
-        try:
-            text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
-        except (RecursionError, ValueError):
-            return 2**31
-        return len(text.encode("utf-8", "surrogatepass"))
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+    except (RecursionError, ValueError):  # deep nesting, or a huge integer
+        return 2**31
+    return len(text.encode("utf-8", "surrogatepass"))
 
 
 def quoted(value: Any, limit: int = 140) -> str:

@@ -22,18 +22,18 @@ from tests.evidence.sessions.script import ABORT, ANSWER, PROMPT, START, STEP, S
 from tests.evidence.sessions.transcripts import claude_lines, write_lines
 
 BARE = """
-import pathlib, sqlite3, orjson
+import pathlib, sqlite3, msgspec
 def job(path, session):
     if not path.endswith(".db"):
         for file in pathlib.Path(path).rglob("*.jsonl"):
             with file.open("rb") as lines:
                 for line in lines:
-                    orjson.loads(line)
+                    msgspec.json.decode(line)
         return
     db = sqlite3.connect(path)
     for table in ("message", "part"):
         for (data,) in db.execute(f"SELECT data FROM {table}"):
-            orjson.loads(data)
+            msgspec.json.decode(data)
     for row in db.execute("SELECT * FROM route_attempt"):
         pass
 """
@@ -55,7 +55,7 @@ job(*sys.argv[1:])
 print(time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 """
 JOBS = {
-    "bare read, orjson": BARE,
+    "bare read, msgspec": BARE,
     "whole store": STALL.format(only="[]"),
     "one session": STALL.format(only='["--session", session]'),
 }
@@ -120,7 +120,7 @@ def read(folder, megabytes):
             command = [sys.executable, "-c", JOBS[name] + TIMER, str(path), NAMED]
             results[name].append(tuple(map(float, subprocess.check_output(command).split())))
         print(f"{title}, {megabytes} MB")
-        bare, _ = min(results["bare read, orjson"])
+        bare, _ = min(results["bare read, msgspec"])
         for name, runs in results.items():
             seconds, memory = min(runs)
             print(f"  {name:18} {seconds:7.3f} s {memory:5.0f} MB {seconds / bare:6.2f}x")

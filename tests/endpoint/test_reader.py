@@ -37,7 +37,7 @@ def obedient(question, text):
 def test_a_promotion_is_checked_and_the_comment_says_by_whom(bot, fleet, github):
     task = blocked_mistyped(fleet, github)
     with EndpointDouble(sensible) as endpoint:
-        bot.run(**endpoint.environment, REPACKET_READER_KEY="made-up", OPENAI_API_KEY="another")
+        bot.run(**endpoint.environment, REPACKET_READER_KEY="made-up")
 
     assert_repaired(fleet, github, task)
     assert "large-one" in github.issue(REPO, 7).comments[-1].body
@@ -157,6 +157,14 @@ def test_it_answers_where_the_offline_reader_abstains(doubtful):
         [reading] = reader.read(STANCE, [doubtful])
 
     assert (reading.answer, reading.reader) == ("neutral", "the endpoint (large-one)")
+
+
+def test_one_failed_request_is_sent_again(doubtful):
+    failures = [503]
+    with reader_with(lambda *asked: failures.pop() if failures else sensible(*asked)) as reader:
+        [reading] = reader.read(STANCE, [doubtful])
+
+    assert (reading.answer, failures) == ("neutral", [])
 
 
 def test_an_endpoint_that_obeys_the_text_fails_its_control(doubtful):

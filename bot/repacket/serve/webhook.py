@@ -7,7 +7,7 @@ from contextlib import suppress
 from hashlib import sha256
 from urllib.parse import unquote_to_bytes
 
-import orjson
+import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -83,8 +83,8 @@ def named_issue(kind: str, body: bytes) -> IssueRef | None:
 
 def _parsed(body: bytes) -> object:
     try:
-        return orjson.loads(body)
-    except orjson.JSONDecodeError:
+        return msgspec.json.decode(body)
+    except (ValueError, RecursionError):
         raise BadInput("the body is not JSON") from None
 
 

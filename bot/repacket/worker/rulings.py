@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any, get_args, get_origin
 
-import orjson
+import msgspec
 from pydantic import BaseModel
 
 from repacket.errors import BadInput
@@ -61,8 +61,8 @@ def _value(path: str, text: str) -> Any:
     """JSON, unless the field takes text and the JSON is none."""
     types = _types_at(path)
     try:
-        value = orjson.loads(text)
-    except orjson.JSONDecodeError:
+        value = msgspec.json.decode(text)
+    except (ValueError, RecursionError):
         if list in types and text.startswith(('["', '[ "')):
             raise BadInput(f"The list for {path} is not valid JSON.") from None
         value = text

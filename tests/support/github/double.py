@@ -5,7 +5,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-import orjson
+from msgspec import json
 
 from tests.support.github import graphql_api, rest_api
 from tests.support.github.world import World, exclusive
@@ -195,7 +195,7 @@ class _Handler(Handler):
         reply = None
         if len(raw := self.rfile.read(size)) == size and (raw or self.command != "POST"):
             try:
-                reply = double._handle(self.command, self.path, token, raw and orjson.loads(raw))
+                reply = double._handle(self.command, self.path, token, raw and json.decode(raw))
             except Exception as problem:
                 double._problems.append(problem)
                 reply = 500, {"message": repr(problem)}, {}
@@ -203,7 +203,7 @@ class _Handler(Handler):
             self.close_connection = True
             return
         status, body, headers = reply
-        content = body if isinstance(body, bytes) else orjson.dumps(body)
+        content = body if isinstance(body, bytes) else json.encode(body)
         kind = "text/html" if isinstance(body, bytes) else "application/json; charset=utf-8"
         self.reply(status, content, headers | {"Content-Type": kind})
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-import orjson
+from msgspec import json
 
 from tests.support.github import state as st
 from tests.support.github.state import ApiError
@@ -58,7 +58,7 @@ def _serve(state, account, base, method, path, body):
 def _checked(model, body):
     from githubkit_schemas.latest import models  # slow to load, and most tests send no REST
 
-    getattr(models, model).model_validate_json(orjson.dumps(body), strict=True)
+    getattr(models, model).model_validate_json(json.encode(body), strict=True)
     return body
 
 

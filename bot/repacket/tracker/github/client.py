@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx
-import orjson
+import msgspec
 from githubkit import GitHubCore, TokenAuthStrategy
 from githubkit.exception import RequestError, RequestFailed
 from tenacity import retry_if_not_exception_type
@@ -152,8 +152,8 @@ class GitHubClient:
 
     def _json(self, response: httpx.Response) -> Any:
         try:
-            body = orjson.loads(response.content)
-        except orjson.JSONDecodeError:
+            body = msgspec.json.decode(response.content)
+        except (ValueError, RecursionError):
             body = None
         if response.is_error:
             said = sentence(body) if isinstance(body, dict) else f"{response.reason_phrase}."

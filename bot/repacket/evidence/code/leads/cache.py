@@ -22,7 +22,7 @@ def cached_index(cache_dir: Path, key: str, build: Callable[[], Index]) -> Index
     entry = home / f"{FORMAT}-{key}"
     try:
         index = Index.load(entry)
-    except (OSError, EOFError, ValueError, KeyError, TypeError, AttributeError):
+    except (OSError, EOFError, ValueError):
         shutil.rmtree(entry, ignore_errors=True)
     else:
         with suppress(OSError):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from repacket.evidence.code.git import Blob, Repository, decode
@@ -76,21 +76,21 @@ class Index:
         return self.fields["text"].files_with(terms[-1]) if terms else np.empty(0, np.int32)
 
     def save(self, folder: Path) -> None:
-        (folder / "files.json").write_bytes(orjson.dumps(self.files))
-        (folder / "forms.json").write_bytes(orjson.dumps(sorted(self.form_lines)))
+        (folder / "files.json").write_bytes(msgspec.json.encode(self.files))
+        (folder / "forms.json").write_bytes(msgspec.json.encode(self.form_lines))
         for name, field in self.fields.items():
             for part in _ARRAYS:
                 np.save(folder / f"{name}.{part}.npy", getattr(field, part))
 
     @classmethod
     def load(cls, folder: Path) -> "Index":
-        rows = orjson.loads((folder / "files.json").read_bytes())
-        files = [File(**row | {"kind": FileKind(row["kind"])}) for row in rows]
+        files = msgspec.json.decode((folder / "files.json").read_bytes(), type=list[File])
+        forms = msgspec.json.decode((folder / "forms.json").read_bytes(), type=frozenset[str])
         fields = {}
         for name in FIELDS if files else ():
             keys, numbers, strengths = (np.load(folder / f"{name}.{part}.npy") for part in _ARRAYS)
             fields[name] = Postings(keys, numbers, strengths, len(files))
-        return cls(files, fields, frozenset(orjson.loads((folder / "forms.json").read_bytes())))
+        return cls(files, fields, forms)
 
 
 def read_text(content: bytes) -> str:
