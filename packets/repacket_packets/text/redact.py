@@ -26,6 +26,8 @@ _HOME = re.compile(
     r"|[A-Za-z]:\\{1,2}Users\\{1,2}(?:[\w.-]+(?: [\w.-]+){1,2}(?=\\)|[\w.-]+))"
 )
 _FLATTENED_HOME = re.compile(r"(?<=projects/)-(?:home|Users)-\w+")  # as agents name their stores
+# Each name that the scanner knows has one of these. Loading it takes longer than judging a packet.
+_MAY_NAME_SECRET = re.compile(r"key|pass|pwd|secret|token|credential|contrase|sig", re.IGNORECASE)
 _PRIVATE_KEY = re.compile(
     r"(-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----)"
     r"(?:(?:\s|\\[rn]|[>\"'])*+(?:[A-Za-z-]{4,12}: [\w,.-]++|[A-Za-z0-9+/=]++))++"
@@ -108,7 +110,9 @@ _redact_short = lru_cache(1024)(redact_quoted)  # a long run says the same thing
 def is_secret_name(name: str) -> bool:
     """Whether a variable, a header or a flag of this name holds a secret."""
     name = name[-60:].replace("-", "_")
-    return bool(_scanner().secret_name.search(name)) and not name.endswith("DEDUPE_KEY")
+    if not _MAY_NAME_SECRET.search(name) or name.lower().endswith("dedupe_key"):
+        return False
+    return bool(_scanner().secret_name.search(name))
 
 
 def is_secret_file(path: str | PurePosixPath) -> bool:

@@ -1,8 +1,9 @@
 import pytest
+from detect_secrets.plugins.keyword import DENYLIST
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from repacket_packets.text.redact import is_secret_file, redact
+from repacket_packets.text.redact import is_secret_file, is_secret_name, redact
 
 # Keys are put together here, so that no scanner takes this file for a leak.
 BODY = "Zq7MADEUPx3Lk9Vb2Nw8Rt5Yh1Jc6Fd4Gs0T"
@@ -110,6 +111,14 @@ def test_a_secret_file_is_known_by_its_name(path):
 @pytest.mark.parametrize("path", [".env.example", "src/env.ts", "src/secrets.py", "id_rsa.pub"])
 def test_code_and_samples_are_no_secret_files(path):
     assert not is_secret_file(path)
+
+
+@given(st.data())
+@settings(max_examples=5)
+def test_every_name_that_the_scanner_knows_gets_past_our_first_look(data):
+    for pattern in DENYLIST:
+        name = data.draw(st.from_regex(pattern.replace(".*", ""), fullmatch=True))
+        assert is_secret_name(name), name
 
 
 def test_a_mask_does_not_turn_the_prose_before_it_into_a_secret():
