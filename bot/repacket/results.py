@@ -7,6 +7,7 @@ from typing import Any, Literal
 from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
 from repacket_packets.plan import Action, Plan
+from repacket_packets.task_ids import TaskId
 
 # planned: a dry run. overtaken: the queue or the issue moved on. held: by the limit or the brake.
 Fate = Literal["applied", "planned", "overtaken", "held", "failed"]
@@ -18,12 +19,12 @@ NO_VERDICT = Plan(action="keep")
 class Result:
     """The review of one task, or of an issue that has none."""
 
-    task: int | None
+    task: TaskId | None
     issue: IssueRef | None
     plan: Plan
     fate: Fate
     why: str = ""  # for a plan that was not applied
-    successor: int | None = None
+    successor: TaskId | None = None
     evidence: tuple[Evidence, ...] = ()
     before: Mapping[str, Any] | None = None  # the task's packet, as it was reviewed
     refusal: str = ""  # why an answer was not carried out, where trying again will not help

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from repacket_packets.issue import Issue
 from repacket_packets.plan import Answer
+from repacket_packets.task_ids import TaskId
 from repacket_packets.text.provenance import PacketLine
 from repacket_packets.text.redact import redact, redact_quoted
 
@@ -53,7 +54,7 @@ class Evidence(BaseModel):
 class Peer:
     """A task, without its packet."""
 
-    id: int
+    id: TaskId
     status: str
     kind: str | None = None
     dedupe_key: str | None = None
@@ -68,10 +69,10 @@ class Peer:
 class PastChange:
     """Something that the bot did to a task, or was told about one."""
 
-    task: int
+    task: TaskId
     action: Literal["requeue", "retire", "answer"]
     packet: Mapping[str, Any]  # the task's packet before the change
-    successor: int | None = None  # may equal `task`: Postgres revives a cancelled row's id
+    successor: TaskId | None = None  # may equal `task`: Postgres revives a cancelled row's id
     answer: Answer | None = None
     undone: bool = False
     edits: Mapping[str, Any] = field(default_factory=dict)  # of the answer `edit`
@@ -98,4 +99,4 @@ class Context:
     now: datetime | None = None
     repo_refused: bool = False  # the queue refuses a successor under its repository's name
     # Tasks that wait on this one, and that the queue cannot make wait on another.
-    stranded: tuple[int, ...] = ()
+    stranded: tuple[TaskId, ...] = ()

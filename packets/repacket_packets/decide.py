@@ -27,6 +27,7 @@ from repacket_packets.rules import (
 from repacket_packets.rules.finding import GIVE_UP, Ask, Finding, Rule
 from repacket_packets.rules.promotion import obstacles
 from repacket_packets.successor import successor
+from repacket_packets.task_ids import TaskId
 from repacket_packets.values import one_line, quoted
 
 _MOST_TOLD = 4
@@ -149,7 +150,7 @@ def _ended(found: _Inspection) -> Plan | _Inspection | None:
 
 
 def _retired(
-    found: _Inspection, reason: str, *, refilings: int, keeper: int | None = None
+    found: _Inspection, reason: str, *, refilings: int, keeper: TaskId | None = None
 ) -> Plan | _Inspection:
     # Nobody need mend a task that goes.
     found = replace(found, findings=tuple(replace(each, ask=None) for each in found.findings))

@@ -8,6 +8,7 @@ from repacket_packets.draft import Draft
 from repacket_packets.plan import Answer, Retype, Scope
 from repacket_packets.reader.base import Reading, Request, Stance
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 from repacket_packets.text.exclusions import Conflict
 
 # Of a scope on whose strength alone a task is retyped, with no worker's block to bear it out.
@@ -77,7 +78,7 @@ class Facts:
     edited: tuple[str, ...] = ()  # the paths that the answer set
     criteria: Criteria = Criteria()
     offered: Criteria = Criteria()  # those that a trusted author gave on the issue
-    peer_scopes: Mapping[int, Scope] = field(default_factory=dict)
+    peer_scopes: Mapping[TaskId, Scope] = field(default_factory=dict)
     blocker: Reading[Request] = field(default_factory=Reading)
     claimed_by_comment: bool = False
     after_merge: str | None = None  # words that show that work may remain though a pull is merged

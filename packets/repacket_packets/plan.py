@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from repacket_packets.task_ids import TaskId
+
 Action = Literal["keep", "relabel", "requeue", "retire", "escalate"]
 Scope = Literal["triage", "implementation", "mixed", "unclear"]
 Retype = Literal["triage", "implementation"]
@@ -113,7 +115,7 @@ class Plan(BaseModel):
     repaired: dict[str, Any] | None = None  # the whole new packet, for `requeue`
     labels: LabelChange = LabelChange()
     question: Question | None = None  # for `escalate`
-    duplicate_of: int | None = None  # for `retire`: the task that must still be live at commit
+    duplicate_of: TaskId | None = None  # for `retire`: the task that must still be live at commit
     silent: bool = False  # nothing may be written to the issue: a hard stop, or it is not open
     revisit: bool = False  # time alone may change this verdict, so it is not remembered
     readers: tuple[str, ...] = ()  # those whose readings decided it

@@ -11,6 +11,7 @@ from repacket_packets.context import Peer
 from repacket_packets.issue import IssueRef
 from repacket_packets.models import Payload
 from repacket_packets.policy import Policy
+from repacket_packets.task_ids import TaskId
 from repacket_packets.values import at, is_number, is_repo, moment, texts
 
 _DIGITS = re.compile(r"[1-9][0-9]{0,17}")
@@ -22,7 +23,7 @@ class Task(BaseModel):
 
     model_config = ConfigDict(extra="allow", frozen=True)
 
-    id: int
+    id: TaskId
     status: str
     queue: str = "general"
     title: str = ""

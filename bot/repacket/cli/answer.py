@@ -7,6 +7,7 @@ from repacket.cli.output import json_option, progress, warn
 
 if TYPE_CHECKING:
     from repacket.queue.base import Ruling
+    from repacket_packets.task_ids import TaskId
 
 
 @click.command("answer")
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 def command(
     context: click.Context,
     /,
-    tasks: tuple[int, ...],
+    tasks: tuple["TaskId", ...],
     kinds: tuple[str, ...],
     dry_run: bool,
     as_json: bool,
@@ -71,11 +72,11 @@ def command(
             asked = open_questions(worker.queue, worker.settings.policy)
             matching = {one.task for one in asked if one.is_among(settings.queues, kinds)}
             chosen = chosen & matching if tasks else matching
-        for task in sorted(set(tasks) - chosen):
+        for task in (task for task in tasks if task not in chosen):
             warn(f"Task {task} has no open question about {' or '.join(kinds)}.")
         if not (chosen or tasks):
             warn(f"No open question is about {' or '.join(kinds)}.")
-        events = answer_tasks(worker, dict.fromkeys(chosen, ruling))
+        events = answer_tasks(worker, dict.fromkeys(sorted(chosen, key=str), ruling))
         code = show(events, environment, as_json=as_json, dry_run=dry_run, explain_all=True)
     context.exit(code or int(not chosen.issuperset(tasks)))
 

@@ -1,9 +1,12 @@
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from repacket.cli.options import dry_run_option, worker_options
+from repacket.cli.options import as_task_id, dry_run_option, worker_options
 from repacket.cli.output import json_option
+
+if TYPE_CHECKING:
+    from repacket_packets.task_ids import TaskId
 
 
 @click.command("issue")
@@ -15,7 +18,7 @@ from repacket.cli.output import json_option
     type=click.Choice(["triage", "implementation"], case_sensitive=False),
     help="Answer an escalation: this is what the work is.",
 )
-@click.option("--task", type=int, metavar="ID", help="Only this one of the issue's tasks.")
+@click.option("--task", type=as_task_id, metavar="ID", help="Only this one of the issue's tasks.")
 @click.option("--enqueue", is_flag=True, help="File a packet if the issue has no live task.")
 @worker_options
 @dry_run_option
@@ -27,7 +30,7 @@ def command(
     issue: str,
     repo: str | None,
     answer: Literal["triage", "implementation"] | None,
-    task: int | None,
+    task: "TaskId | None",
     enqueue: bool,
     dry_run: bool,
     as_json: bool,

@@ -75,7 +75,16 @@ worker_options = _together(
     ),
 )
 
-task_ids = click.argument("tasks", metavar="[TASK]...", nargs=-1, type=click.IntRange(1, 2**63 - 1))
+
+def as_task_id(given: str) -> object:
+    from repacket_packets.task_ids import task_id
+
+    if (found := task_id(given)) is None:
+        raise ValueError(f"{given!r} is no task's id, which is a positive number or a uuid.")
+    return found
+
+
+task_ids = click.argument("tasks", metavar="[TASK]...", nargs=-1, type=as_task_id)
 
 
 def defect_option(text: str) -> Callable[[F], F]:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from repacket.results import Notice
     from repacket.settings import Environment, Settings
     from repacket_packets.issue import IssueRef
+    from repacket_packets.task_ids import TaskId
 
 
 @click.command("undo")
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 def command(
     context: click.Context,
     /,
-    tasks: tuple[int, ...],
+    tasks: tuple["TaskId", ...],
     run: str | None,
     last_run: bool,
     as_json: bool,
@@ -63,7 +64,7 @@ def command(
     context.exit(int(failed or len(undone) < len(wanted)))
 
 
-def _changes_of(queue: "TaskQueue", run: str | None) -> list[tuple[int, Any]]:
+def _changes_of(queue: "TaskQueue", run: str | None) -> list[tuple["TaskId", Any]]:
     """The task and the record of each change that still stands, newest first."""
     changes = [record for record in queue.records() if record.is_change and record.run]
     run = run.strip() if run else changes[-1].run if changes else None

@@ -13,6 +13,7 @@ from repacket_packets.issue import IssueRef
 from repacket_packets.plan import Action, Answer, Plan
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 from repacket_packets.values import at
 
 MAX_ROW_BYTES = 1_000_000  # as JSON; `repacket.reviewable_row` has the same number
@@ -28,13 +29,13 @@ class Lease:
 
 class Survey(NamedTuple):
     live: int  # tasks in the queues asked for, whatever else was filtered on
-    groups: list[list[int]]  # ids of live tasks that share an issue number, oldest group first
+    groups: list[list[TaskId]]  # ids of live tasks that share an issue number, oldest group first
 
 
 class Glance(NamedTuple):
     """A live task without its packet: enough to tell whether it needs a review."""
 
-    id: int
+    id: TaskId
     status: str
     kind: str | None
     dedupe_key: str | None
@@ -51,7 +52,7 @@ class Glance(NamedTuple):
     labelled_for: str | None = None  # from the last delivery to its issue
     undelivered: bool = False  # its issue is in the outbox
     block_class: str | None = None  # of a worker's block that waits for no other task
-    stranded: Sequence[int] = ()  # tasks that wait on it, and that the queue cannot repoint
+    stranded: Sequence[TaskId] = ()  # tasks that wait on it, and that the queue cannot repoint
 
     def is_ours(self, policy: Policy) -> bool:
         """As `Task.is_ours`."""
@@ -78,7 +79,7 @@ class Oversize(Task):
 class WorkerClaim(NamedTuple):
     """A task that one of the fleet's workers holds."""
 
-    task: int
+    task: TaskId
     queue: str
     worker: str | None
     lane: str | None
@@ -125,7 +126,7 @@ class Bookmark(NamedTuple):
 class Approval(NamedTuple):
     """A review that found nothing and has nothing to deliver."""
 
-    task: int
+    task: TaskId
     fingerprint: str
     facts: str | None
     issue: IssueRef | None
@@ -143,7 +144,7 @@ class Reply(BaseModel):
     """A `/repacket` command in a comment, and what came of it."""
 
     comment: str  # the comment's id
-    task: int | None = None  # if the command names one
+    task: TaskId | None = None  # if the command names one
     author: str
     command: str
     outcome: Literal["done", "refused"]
@@ -155,7 +156,7 @@ class Reply(BaseModel):
         return reply_key(self.comment, self.task)
 
 
-def reply_key(comment: str, task: int | None) -> str:
+def reply_key(comment: str, task: TaskId | None) -> str:
     return f"{comment} {task or ''}".strip()
 
 
@@ -184,7 +185,7 @@ class Outcome(BaseModel):
 
     state: Literal["applied", "overtaken", "refused"]
     code: Obstacle | None = None  # for `overtaken`
-    successor: int | None = None
+    successor: TaskId | None = None
     why: str = ""
 
 
@@ -200,7 +201,7 @@ class Record(BaseModel):
     edits: dict[str, Any] = {}
     reply: str | None = None  # the key of the reply that gave the answer
     run: str | None = None
-    successor: int | None = None
+    successor: TaskId | None = None
     successor_status: str | None = None
     undone: bool = False
 
@@ -232,7 +233,7 @@ class Delivery(BaseModel):
     comment_id: str | None = None
     labelled_for: str | None = None
     evidence: list[Evidence] = []
-    reviews: dict[int, LastReview] = {}  # by task
+    reviews: dict[TaskId, LastReview] = {}  # by task
     records: list[Record] = []  # oldest first
     replies: list[Reply] = []
 
@@ -256,7 +257,7 @@ class Undelivered(BaseModel):
 
 
 class Backlog(BaseModel):
-    questions: dict[int, Plan] = {}  # by task
+    questions: dict[TaskId, Plan] = {}  # by task
     deliveries: list[Undelivered] = []
 
 
@@ -274,15 +275,15 @@ class TaskQueue(Protocol):
         self,
         queues: Collection[str] = (),
         *,
-        ids: Collection[int] | None = None,
+        ids: Collection[TaskId] | None = None,
         numbers: Collection[int] | None = None,
     ) -> Survey:
         """The groups with a task in these queues; with `ids` or `numbers`, only those named."""
 
-    def glance(self, ids: Sequence[int]) -> list[Glance]:
+    def glance(self, ids: Sequence[TaskId]) -> list[Glance]:
         """Those that are still live, by id."""
 
-    def read(self, ids: Sequence[int]) -> list[Task]:
+    def read(self, ids: Sequence[TaskId]) -> list[Task]:
         """Whole rows, by id, with no lease."""
 
     def claim(self, lease: Lease, due: Sequence[Glance]) -> list[Task]:
@@ -291,10 +292,10 @@ class TaskQueue(Protocol):
     def whole(self, task: Task) -> Task:
         """A claimed task with every column, for a queue that charges extra for some."""
 
-    def renew(self, lease: Lease, ids: Sequence[int]) -> None:
+    def renew(self, lease: Lease, ids: Sequence[TaskId]) -> None:
         """Extend those of these leases that no other bot has taken, even if they have run out."""
 
-    def release(self, lease: Lease, ids: Sequence[int]) -> None:
+    def release(self, lease: Lease, ids: Sequence[TaskId]) -> None:
         """Give up those of these leases that were not committed; their tasks are then due."""
 
     def worker_claims(
@@ -311,7 +312,7 @@ class TaskQueue(Protocol):
 
     def background(
         self,
-        ids: Collection[int],
+        ids: Collection[TaskId],
         issues: Collection[IssueRef],
         keys: Collection[str],
         repos: Collection[str] = (),
@@ -333,7 +334,7 @@ class TaskQueue(Protocol):
     def tidy(self) -> None:
         """Before a run: settle what earlier runs and ended tasks left behind."""
 
-    def undo(self, task_id: int, record: int | None = None) -> Record:
+    def undo(self, task_id: TaskId, record: int | None = None) -> Record:
         """Revert the latest repair of this task, or the one that made it. Raises Refused.
 
         With `record`, that repair must be the one.

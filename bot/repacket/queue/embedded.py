@@ -12,6 +12,7 @@ from repacket.queue.local_server import LocalServer
 from repacket.queue.postgres import PostgresQueue, connect
 from repacket.queue.schema import SCHEMA_VERSION, script
 from repacket.retry import RetryPolicy
+from repacket_packets.task_ids import TaskId
 
 _WORKER = "rehearsal"
 
@@ -36,7 +37,7 @@ class EmbeddedQueue(PostgresQueue):
         with self._connected() as connection:
             connection.execute("select setval('agent.tasks_id_seq', %s, false)", [task_id])
 
-    def block(self, task_id: int, blocker: str) -> None:
+    def block(self, task_id: TaskId, blocker: str) -> None:
         """Claim a task and block it for its packet, as a worker of the fleet would."""
         with self._connected() as connection, connection.transaction():
             connection.execute(

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from repacket.queue.base import MAX_ROW_BYTES, Glance, Oversize, Survey, Unreadable
 from repacket_packets.keys import pull_numbers
 from repacket_packets.task import Task, issue_ref
+from repacket_packets.task_ids import TaskId
 
 
 def parse(row: dict[str, Any]) -> Task:
@@ -58,17 +59,17 @@ def for_review(task: Glance, row_json: str) -> Task:
 def survey_of(
     live: Sequence[Glance],
     queues: Collection[str],
-    ids: Collection[int] | None,
+    ids: Collection[TaskId] | None,
     numbers: Collection[int] | None,
 ) -> Survey:
     """See `TaskQueue.survey`."""
     groups = defaultdict(list)
     for task in live:
-        groups[task.number or -task.id].append(task.id)
+        groups[task.number or (task.id,)].append(task.id)
     tasks = [task for task in live if not queues or task.queue in queues]
     named_ids, named_numbers = set(ids or ()), set(numbers or ())
     wanted = {
-        task.number or -task.id
+        task.number or (task.id,)
         for task in tasks
         if (ids is None and numbers is None) or task.id in named_ids or task.number in named_numbers
     }

@@ -32,6 +32,7 @@ from repacket.retry import RetryPolicy
 from repacket_packets.context import Evidence, Peer
 from repacket_packets.issue import IssueRef
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 from repacket_packets.values import storable
 
 DEFAULT_ENQUEUER = "enqueue_repo_task_fleet"
@@ -74,7 +75,7 @@ class SqlQueue(ABC):
         self,
         queues: Collection[str] = (),
         *,
-        ids: Collection[int] | None = None,
+        ids: Collection[TaskId] | None = None,
         numbers: Collection[int] | None = None,
     ) -> Survey:
         found = self._call(
@@ -82,10 +83,10 @@ class SqlQueue(ABC):
         )
         return Survey(**found)
 
-    def glance(self, ids: Sequence[int]) -> list[Glance]:
+    def glance(self, ids: Sequence[TaskId]) -> list[Glance]:
         return [Glance(*row) for row in self._call("glance", ids=list(ids))]
 
-    def read(self, ids: Sequence[int]) -> list[Task]:
+    def read(self, ids: Sequence[TaskId]) -> list[Task]:
         return list(map(_task, self._call("read", ids=list(ids))))
 
     def claim(self, lease: Lease, due: Sequence[Glance]) -> list[Task]:
@@ -98,7 +99,7 @@ class SqlQueue(ABC):
     def whole(self, task: Task) -> Task:
         return task
 
-    def renew(self, lease: Lease, ids: Sequence[int]) -> None:
+    def renew(self, lease: Lease, ids: Sequence[TaskId]) -> None:
         self._call("renew", **asdict(lease), ids=list(ids))
 
     def worker_claims(
@@ -120,13 +121,13 @@ class SqlQueue(ABC):
     def set_bookmark(self, reader: str, bookmark: Bookmark) -> None:
         self._call("set_bookmark", reader=reader, **bookmark._asdict())
 
-    def release(self, lease: Lease, ids: Sequence[int]) -> None:
+    def release(self, lease: Lease, ids: Sequence[TaskId]) -> None:
         if ids:
             self._call("release", token=lease.token, ids=list(ids))
 
     def background(
         self,
-        ids: Collection[int],
+        ids: Collection[TaskId],
         issues: Collection[IssueRef],
         keys: Collection[str],
         repos: Collection[str] = (),
@@ -170,7 +171,7 @@ class SqlQueue(ABC):
     def tidy(self) -> None:
         self._call("tidy")
 
-    def undo(self, task_id: int, record: int | None = None) -> Record:
+    def undo(self, task_id: TaskId, record: int | None = None) -> Record:
         # Repeated after a lost reply, it could go on to undo the repair before this one.
         undone = self._call("undo", repeatable=False, task=task_id, record=record)
         return Record.model_validate(undone)

@@ -12,6 +12,7 @@ from repacket.queue.sql_queue import SqlQueue
 from repacket.retry import RetryPolicy
 from repacket_packets.issue import IssueRef
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 
 _KEYS_PER_REQUEST = 40  # Supabase takes them in the URL
 
@@ -34,7 +35,7 @@ class UninstalledQueue:
         self._retry = retry
 
     @cached_property
-    def _live(self) -> dict[int, tuple[Glance, str]]:
+    def _live(self) -> dict[TaskId, tuple[Glance, str]]:
         rows = self._rows(None)
         return {row["id"]: (glance_of(parse(row), "unreviewed"), json.dumps(row)) for row in rows}
 
@@ -42,15 +43,15 @@ class UninstalledQueue:
         self,
         queues: Collection[str] = (),
         *,
-        ids: Collection[int] | None = None,
+        ids: Collection[TaskId] | None = None,
         numbers: Collection[int] | None = None,
     ) -> Survey:
         return survey_of([task for task, _ in self._live.values()], queues, ids, numbers)
 
-    def glance(self, ids: Sequence[int]) -> list[Glance]:
+    def glance(self, ids: Sequence[TaskId]) -> list[Glance]:
         return [self._live[task][0] for task in sorted(self._live.keys() & ids)]
 
-    def read(self, ids: Sequence[int]) -> list[Task]:
+    def read(self, ids: Sequence[TaskId]) -> list[Task]:
         return [for_review(*self._live[task]) for task in sorted(self._live.keys() & ids)]
 
     def whole(self, task: Task) -> Task:
@@ -58,7 +59,7 @@ class UninstalledQueue:
 
     def background(
         self,
-        ids: Collection[int],
+        ids: Collection[TaskId],
         issues: Collection[IssueRef],
         keys: Collection[str],
         repos: Collection[str] = (),

@@ -10,6 +10,7 @@ from repacket.report.verdict import change_markdown, found_markdown, question_ma
 from repacket_packets.context import Evidence
 from repacket_packets.issue import COMMENT_MARKER
 from repacket_packets.plan import Answer, Plan
+from repacket_packets.task_ids import TaskId
 
 _SOURCES = {
     "code": "Code",
@@ -72,7 +73,7 @@ def _agent_note(live: Sequence[Glance], records: Sequence[Record]) -> str:
     return f"<!-- agent-note:v1 state={state} task={task} -->"
 
 
-def _open_questions(delivery: Delivery, live: Sequence[Glance]) -> list[tuple[int, Plan]]:
+def _open_questions(delivery: Delivery, live: Sequence[Glance]) -> list[tuple[TaskId, Plan]]:
     return [
         (task.id, review.plan)
         for task in live
@@ -84,7 +85,7 @@ def _open_questions(delivery: Delivery, live: Sequence[Glance]) -> list[tuple[in
     ]
 
 
-def _question(task: int, plan: Plan, is_one_of_several: bool) -> str:
+def _question(task: TaskId, plan: Plan, is_one_of_several: bool) -> str:
     assert plan.question
     replies = reply_line(task, plan.question, name_task=is_one_of_several)
     headline = f"**Task {task} needs a decision; repacket left it as it is.**\n"

@@ -15,6 +15,7 @@ from repacket_packets.plan import DefectKind, Plan
 from repacket_packets.policy import Policy
 from repacket_packets.record import chain_depth
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 from repacket_packets.values import at, one_line
 
 BLOCKED_AGAIN = "blocked_again"
@@ -36,13 +37,13 @@ _WRITTEN = frozenset(
 class Listing:
     """A task in one of the lists."""
 
-    task: int
+    task: TaskId
     issue: str | None
     title: str
     since: datetime | None  # when it was changed, asked about or blocked
     kind: str  # the defect, or the class of its block
     reason: str
-    successor: int | None = None
+    successor: TaskId | None = None
     fate: str | None = None  # of the successor: its status, `blocked_again`, `undone` or `deleted`
     dependencies: Sequence[Dependency] = ()
     review: str = ""  # why a blocked task of ours was last left alone
@@ -213,7 +214,7 @@ def _changed(action: str, records: Sequence[Record]) -> list[Listing]:
 def _blocked(
     tasks: Iterable[Task],
     pile: Pile,
-    waits: Mapping[int, Sequence[Dependency]],
+    waits: Mapping[TaskId, Sequence[Dependency]],
     history: Iterable[Record],
 ) -> list[Listing]:
     reviews = {
@@ -241,9 +242,9 @@ def _why_left(record: Record) -> str:
 
 
 def _questions(
-    queue: TaskQueue, plans: Mapping[int, Plan], history: Iterable[Record]
+    queue: TaskQueue, plans: Mapping[TaskId, Plan], history: Iterable[Record]
 ) -> list[tuple[Listing, Plan]]:
-    asked_at: dict[int, datetime] = {}
+    asked_at: dict[TaskId, datetime] = {}
     for record in history:
         if record.plan.question:
             asked_at.setdefault(record.before.id, record.at)
@@ -257,7 +258,7 @@ def _questions(
     return [(listing, plans[listing.task]) for listing in _oldest_first(listings)]
 
 
-def _named(task: Task) -> tuple[int, str | None, str]:
+def _named(task: Task) -> tuple[TaskId, str | None, str]:
     return task.id, str(task.issue_ref) if task.issue_ref else None, one_line(task.title, 300)
 
 

@@ -7,6 +7,7 @@ from math import ceil
 
 from repacket.queue.base import Record, TaskQueue
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 from repacket_packets.values import at, moment
 
 _PAGE = 200
@@ -28,7 +29,7 @@ class Pile:
     missing, and every count but today's is a lower bound.
     """
 
-    standing: dict[int, datetime | None]  # the tasks that are blocked now, and since when
+    standing: dict[TaskId, datetime | None]  # the tasks that are blocked now, and since when
     ended: list[tuple[datetime, datetime, bool]]  # from, until, and whether that was undone
 
     def size(self, when: datetime) -> int:
@@ -51,8 +52,8 @@ class Pile:
 
 
 def pile_of(blocked: Sequence[Task], records: Sequence[Record]) -> Pile:
-    seen: dict[tuple[int, int], datetime] = {}  # by task and attempt: when a review first met it
-    filed: dict[int | None, datetime] = {}  # by successor
+    seen: dict[tuple[TaskId, int], datetime] = {}  # by task and attempt: when a review first met it
+    filed: dict[TaskId | None, datetime] = {}  # by successor
 
     def since(task: Task) -> datetime | None:
         start = _blocked_at(task) or seen.get((task.id, task.attempts))
@@ -83,9 +84,9 @@ def blocked_tasks(queue: TaskQueue) -> list[Task]:
     return [task for task in tasks if task.status == "blocked"]
 
 
-def read_tasks(queue: TaskQueue, ids: Sequence[int]) -> list[Task]:
+def read_tasks(queue: TaskQueue, ids: Sequence[TaskId]) -> list[Task]:
     return [task for page in _pages(ids) for task in queue.read(page)]
 
 
-def _pages(ids: Sequence[int]) -> Iterator[Sequence[int]]:
+def _pages(ids: Sequence[TaskId]) -> Iterator[Sequence[TaskId]]:
     return (ids[start : start + _PAGE] for start in range(0, len(ids), _PAGE))

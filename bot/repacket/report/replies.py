@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from repacket.queue.base import Reply
 from repacket.report.text import quote
 from repacket_packets.plan import Question
+from repacket_packets.task_ids import TaskId
 
 _MOST_SHOWN = 10
 
 
-def reply_line(task: int, question: Question, *, name_task: bool) -> list[str]:
+def reply_line(task: TaskId, question: Question, *, name_task: bool) -> list[str]:
     """The replies that end a question. Where the issue has several, each names its task."""
     which = str(task) if name_task else ""
     words = (answer.partition(" ") for answer in question.answers)

@@ -1,21 +1,12 @@
 """Hints on their way to the worker's thread."""
 
-import re
 import threading
 from collections.abc import Iterable
 
 from repacket_packets.issue import IssueRef
+from repacket_packets.task_ids import TaskId
 
-Hint = int | IssueRef  # a task's id, or an issue whose tasks are meant
-
-_ID = re.compile(r"[1-9][0-9]{0,18}")
-
-
-def task_id(value: object) -> int | None:
-    """`value` as an id that the queue could hold. A relay may have made a string of it."""
-    if isinstance(value, int | str) and _ID.fullmatch(str(value)) and int(value) < 2**63:
-        return int(value)
-    return None
+Hint = TaskId | IssueRef  # a task, or an issue whose tasks are meant
 
 
 class Inbox:

@@ -11,6 +11,7 @@ from repacket.serve.inbox import Inbox
 from repacket.serve.monitor import Monitor
 from repacket.worker import REPAIRS, Selection, Worker
 from repacket_packets.issue import IssueRef
+from repacket_packets.task_ids import TaskId
 
 _LEASE_POLL = 1  # seconds between looks at a task that another bot is reviewing
 _OUTBOX_POLL = 5  # seconds between looks at deliveries whose time has not come
@@ -57,8 +58,8 @@ class Loop:
         self._outbox = _Clock(2, max(300, sweep_seconds))
         self._undelivered = 0
         self._fresh: set[IssueRef] = set()  # issues of the tasks that hints just had reviewed
-        self._later: dict[int, float] = {}  # when to look at a task again
-        self._looks: dict[int, int] = {}  # how often its review has not stood
+        self._later: dict[TaskId, float] = {}  # when to look at a task again
+        self._looks: dict[TaskId, int] = {}  # how often its review has not stood
         self._has_swept = False
         self._turn_ends = math.inf
         self._stopping = worker.should_stop
@@ -123,7 +124,9 @@ class Loop:
         try:
             replied = self._call_up({hint for hint in hints if isinstance(hint, IssueRef)})
             again = {task for task, at in self._later.items() if at <= time.monotonic()}
-            results = self._review({hint for hint in hints if isinstance(hint, int)} | again, again)
+            results = self._review(
+                {hint for hint in hints if not isinstance(hint, IssueRef)} | again, again
+            )
         except Exception:
             self._inbox.add(hints)
             raise
@@ -147,12 +150,12 @@ class Loop:
             self._tell(self._worker.review(replace(selection, threads=taskless)))
         return taskless
 
-    def _review(self, tasks: set[int], again: set[int]) -> list[Result]:
+    def _review(self, tasks: set[TaskId], again: set[TaskId]) -> list[Result]:
         """Duplicates and echoes end at the first read of the queue, before GitHub is asked."""
         queues = self._worker.settings.queues
         changed = [
             task
-            for task in self._worker.queue.glance(sorted(tasks))
+            for task in self._worker.queue.glance(list(tasks))
             if Selection(queues).covers(task, self._worker.settings.policy)
             and (
                 task.fingerprint != task.reviewed_fingerprint
@@ -174,14 +177,14 @@ class Loop:
         self._later |= dict.fromkeys(leased, time.monotonic() + _LEASE_POLL)
         return results
 
-    def _look_again(self, task: int) -> None:
+    def _look_again(self, task: TaskId) -> None:
         if (looks := self._looks.get(task, 0)) < len(_SECOND_LOOKS):
             self._looks[task] = looks + 1
             self._later[task] = time.monotonic() + _SECOND_LOOKS[looks]
         else:
             self._forget(task)
 
-    def _forget(self, task: int) -> None:
+    def _forget(self, task: TaskId) -> None:
         self._later.pop(task, None)
         self._looks.pop(task, None)
 

@@ -13,12 +13,13 @@ from starlette.applications import Starlette
 from repacket.connect import open_worker
 from repacket.errors import BadInput
 from repacket.serve.connections import IdleTimeoutProtocol
-from repacket.serve.inbox import Inbox, task_id
+from repacket.serve.inbox import Inbox
 from repacket.serve.loop import Loop
 from repacket.serve.monitor import Monitor, log, log_as_json
 from repacket.serve.webhook import application
 from repacket.settings import Environment, Settings
 from repacket.worker import Worker
+from repacket_packets.task_ids import task_id
 
 _SHORTEST_GOOD_SECRET = 16
 _RECONNECT_SECONDS = 3

@@ -16,10 +16,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from repacket.errors import BadInput
-from repacket.serve.inbox import Inbox, task_id
+from repacket.serve.inbox import Inbox
 from repacket.serve.monitor import Monitor
 from repacket.tracker.authorship import is_repackets
 from repacket_packets.issue import IssueRef
+from repacket_packets.task_ids import TaskId, task_id
 from repacket_packets.values import at, is_repo
 
 MAX_BODY = 2**20
@@ -54,7 +55,7 @@ def application(secret: str, inbox: Inbox, monitor: Monitor) -> Starlette:
     return Starlette(routes=routes, exception_handlers={HTTPException: refusal})
 
 
-def named_task(body: bytes) -> int | None:
+def named_task(body: bytes) -> TaskId | None:
     """The task that a database webhook is about. None for a deletion, or for another table."""
     event = _parsed(body)
     if not isinstance(event, dict) or event.get("type") not in ("INSERT", "UPDATE", "DELETE"):
@@ -75,7 +76,7 @@ def named_issue(kind: str, body: bytes) -> IssueRef | None:
         body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
     event = _parsed(body)
     repo, number = at(event, "repository", "full_name"), at(event, "issue", "number")
-    if not (is_repo(repo) and (number := task_id(number))):
+    if not (is_repo(repo) and isinstance(number := task_id(number), int)):
         raise BadInput("the event has no `repository.full_name` or no `issue.number`")
     comment = at(event, "comment", "body")
     return None if isinstance(comment, str) and is_repackets(comment) else IssueRef(repo, number)

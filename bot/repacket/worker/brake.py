@@ -7,6 +7,7 @@ from repacket.settings import BrakeSettings
 from repacket.worker.decide import Verdict
 from repacket_packets.facts import Facts
 from repacket_packets.plan import Plan
+from repacket_packets.task_ids import TaskId
 
 REPAIRS = ("requeue", "retire")
 # Labels only follow the queue, so `relabel` is not among these.
@@ -35,7 +36,7 @@ class Brake:
         self._max_repairs = max_repairs
         self._repairs = 0
         self._over_limit = False
-        self._fired: defaultdict[str, set[int]] = defaultdict(set)
+        self._fired: defaultdict[str, set[TaskId]] = defaultdict(set)
         self.queue_size = 0
         self.sampled = 1.0  # the share of the suspect tasks that there was time to decide
 

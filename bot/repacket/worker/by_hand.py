@@ -20,23 +20,24 @@ from repacket_packets.from_issue import packet_from_issue
 from repacket_packets.issue import Issue, IssueRef
 from repacket_packets.labels import label_change, may_write
 from repacket_packets.plan import Plan, Retype
+from repacket_packets.task_ids import TaskId
 
 _TAKEN = "another run is reviewing it; try again when that is done, or its lease has run out"
 
 
 def answer_tasks(
-    worker: Worker, rulings: Mapping[int, Ruling], *, deliver: bool = True
+    worker: Worker, rulings: Mapping[TaskId, Ruling], *, deliver: bool = True
 ) -> Iterator[Event]:
     """Each task gets a result. One whose answer was not carried out fails the command."""
     if not rulings:
         return
-    selection = Selection(worker.settings.queues, ids=sorted(rulings), rulings=rulings)
+    selection = Selection(worker.settings.queues, ids=list(rulings), rulings=rulings)
     results = {}
     for event in worker.review(selection):
         yield event
         if isinstance(event, Result) and event.task:
             results[event.task] = event
-    for task in sorted(rulings):
+    for task in rulings:
         if not (result := results.get(task)):
             yield Result(task, None, NO_VERDICT, "failed", _why_passed_over(worker, task))
         elif result.fate != "failed" and (why := result.why or result.refusal):
@@ -45,7 +46,7 @@ def answer_tasks(
         yield from worker.deliver({result.issue for result in results.values() if result.issue})
 
 
-def _why_passed_over(worker: Worker, task_id: int) -> str:
+def _why_passed_over(worker: Worker, task_id: TaskId) -> str:
     policy, queues = worker.settings.policy, worker.settings.queues
     if not (task := next(iter(worker.queue.glance([task_id])), None)):
         row = next(iter(worker.queue.read([task_id])), None)
@@ -64,7 +65,7 @@ def review_issue(
     ref: IssueRef,
     *,
     answer: Retype | None = None,
-    only_task: int | None = None,
+    only_task: TaskId | None = None,
     enqueue: bool = False,
 ) -> Iterator[Event]:
     issue, tasks, known = _look_up(worker, ref)
@@ -115,8 +116,8 @@ def _look_up(worker: Worker, ref: IssueRef) -> tuple[Issue, list[Glance], Fetche
 
 
 def _chosen(
-    tasks: Sequence[Glance], only_task: int | None, answer: Retype | None, issue: IssueRef
-) -> list[int]:
+    tasks: Sequence[Glance], only_task: TaskId | None, answer: Retype | None, issue: IssueRef
+) -> list[TaskId]:
     """The tasks to review. An answer lifts stop rules, so it reaches only the task it is for."""
     ids = [task.id for task in tasks]
     if only_task is not None:

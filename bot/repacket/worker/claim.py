@@ -14,9 +14,10 @@ from repacket.worker.updates import Updates
 from repacket_packets.issue import IssueRef
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 from repacket_packets.values import is_repo
 
-Groups = Sequence[Sequence[int]]
+Groups = Sequence[Sequence[TaskId]]
 
 PAGE = 500  # tasks that are claimed at once
 
@@ -26,9 +27,9 @@ class Selection:
     """Which tasks a run is about. The default is all that need a review."""
 
     queues: Collection[str] = ()
-    ids: Collection[int] | None = None
+    ids: Collection[TaskId] | None = None
     by_hand: bool = False  # review them even if nothing has changed, and gather evidence
-    rulings: Mapping[int, Ruling] = field(default_factory=dict)  # by task, which is then due
+    rulings: Mapping[TaskId, Ruling] = field(default_factory=dict)  # by task, which is then due
     threads: Collection[IssueRef] = ()  # issues whose replies are read, even if they have no task
     blocked_only: bool = False
     repairs_only: bool = False  # a task that needs a question is left for a later run
@@ -60,10 +61,10 @@ class Leases:
         self.lease = Lease(seconds)
         self.dry_run = dry_run
         self._queue = queue
-        self._held: set[int] = set()
+        self._held: set[TaskId] = set()
         self._renewed_at = time.time()  # a monotonic clock stands still in a suspend
 
-    def take(self, tasks: Sequence[Glance]) -> dict[int, Task]:
+    def take(self, tasks: Sequence[Glance]) -> dict[TaskId, Task]:
         ids = [task.id for task in tasks]
         if not ids or self.dry_run:
             return {row.id: row for row in self._queue.read(ids)} if ids else {}
@@ -80,7 +81,7 @@ class Leases:
             self._queue.renew(self.lease, sorted(self._held))
             self._renewed_at = time.time()
 
-    def committed(self, ids: Iterable[int]) -> None:
+    def committed(self, ids: Iterable[TaskId]) -> None:
         self._held.difference_update(ids)
 
     def release(self) -> bool:
@@ -93,7 +94,7 @@ class Leases:
 
 
 def pages(groups: Groups) -> Iterator[Groups]:
-    page: list[Sequence[int]] = []
+    page: list[Sequence[TaskId]] = []
     size = 0
     for group in groups:
         page.append(group)

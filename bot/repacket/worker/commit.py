@@ -10,6 +10,7 @@ from repacket.worker.brake import REPAIRS
 from repacket.worker.claim import Leases, Selection
 from repacket.worker.decide import Verdict
 from repacket.worker.issues import Issues
+from repacket_packets.task_ids import TaskId
 
 
 def commit(
@@ -49,7 +50,7 @@ def note_unreadable(tasks: Sequence[Glance], queue: TaskQueue, leases: Leases) -
         leases.committed(task.id for task in tasks)
 
 
-def with_changed_issues(verdicts: Sequence[Verdict], issues: Issues) -> set[int]:
+def with_changed_issues(verdicts: Sequence[Verdict], issues: Issues) -> set[TaskId]:
     """The tasks whose issues, read again now, are not as they were."""
     now = issues.load(case.where for case, _ in verdicts if case.where)
     return {

@@ -19,6 +19,7 @@ from repacket_packets.keys import build_key
 from repacket_packets.plan import Plan
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 
 MAX_THREAD_CHARACTERS = 300_000
 
@@ -50,7 +51,7 @@ class Case(NamedTuple):
 
 
 def fetch_issues(
-    claimed: Sequence[Claimed], issues: Issues, queue: TaskQueue, rulings: Mapping[int, Ruling]
+    claimed: Sequence[Claimed], issues: Issues, queue: TaskQueue, rulings: Mapping[TaskId, Ruling]
 ) -> tuple[list[Case], list[tuple[Glance, Unknown]]]:
     """What every task needs: its issue's latest state and its peers. Also, whose is unreadable."""
     claimed = [

@@ -8,12 +8,13 @@ from repacket.queue.base import Record, TaskQueue
 from repacket_packets.issue import IssueRef
 from repacket_packets.plan import Plan, Question
 from repacket_packets.policy import Policy
+from repacket_packets.task_ids import TaskId
 
 _PAGE = 500
 
 
 class OpenQuestion(NamedTuple):
-    task: int
+    task: TaskId
     issue: IssueRef | None
     title: str
     queue: str
@@ -64,7 +65,7 @@ def open_questions(queue: TaskQueue, policy: Policy) -> list[OpenQuestion]:
     ids = sorted(plans)
     for start in range(0, len(ids), _PAGE):
         page = ids[start : start + _PAGE]
-        records: dict[int, list[Record]] = {task: [] for task in page}
+        records: dict[TaskId, list[Record]] = {task: [] for task in page}
         for record in queue.background(page, (), ()).records:
             records.get(record.before.id, []).append(record)
         for task in queue.read(page):
@@ -76,7 +77,7 @@ def open_questions(queue: TaskQueue, policy: Policy) -> list[OpenQuestion]:
     return found
 
 
-def asked_at(task: int, records: Sequence[Record]) -> datetime | None:
+def asked_at(task: TaskId, records: Sequence[Record]) -> datetime | None:
     """When the task's latest question was first asked. Its details may have changed since."""
     first: Record | None = None
     for record in reversed([record for record in records if record.before.id == task]):

@@ -20,15 +20,16 @@ from repacket.worker.rulings import parse_edits, ruling_of
 from repacket_packets.issue import COMMENT_MARKER, Comment, Issue, IssueRef
 from repacket_packets.labels import hard_stop
 from repacket_packets.plan import REPLIES, Plan
+from repacket_packets.task_ids import UUID, TaskId, task_id
 from repacket_packets.text.notes import Command, commands_in
 from repacket_packets.text.redact import redact
 from repacket_packets.values import moment, one_line, quoted
 
 # Reviews one task with an answer. None if another run has the task.
-Answering = Callable[[int, Ruling], Result | None]
+Answering = Callable[[TaskId, Ruling], Result | None]
 _Settled = tuple[Literal["done", "refused"], str]
 
-_TASK = re.compile(r"(?:task\s+)?#?([1-9][0-9]{0,17})(?:\s+|$)", re.IGNORECASE)
+_TASK = re.compile(rf"(?:task\s+)?#?({UUID}|[1-9][0-9]{{0,17}})(?:\s+|$)", re.IGNORECASE)
 _OUR_MARKER = re.compile(rf"\s*<!-- agent-note:v1[^>]*>\s*{COMMENT_MARKER}")
 _MOST_PER_LOOK = 20  # of one issue; the next run takes the rest
 
@@ -37,7 +38,7 @@ class _Order(NamedTuple):
     """The commands of one comment that are for one task."""
 
     comment: Comment
-    task: int | None  # if they name it
+    task: TaskId | None  # if they name it
     commands: Sequence[Command]
     is_corrected: bool = False  # it was refused, and its comment has been edited since
 
@@ -62,9 +63,9 @@ class _Waiting:
 
     issue: Issue
     orders: list[_Order]
-    tasks: set[int] = field(default_factory=set)  # that were held up for them
+    tasks: set[TaskId] = field(default_factory=set)  # that were held up for them
     settled: set[str] = field(default_factory=set)  # the keys of orders
-    restored: set[int] = field(default_factory=set)  # by an undo among them
+    restored: set[TaskId] = field(default_factory=set)  # by an undo among them
 
 
 class Replies:
@@ -74,7 +75,7 @@ class Replies:
         self, queue: TaskQueue, tracker: Tracker, settings: Settings, *, dry_run: bool
     ) -> None:
         self.results: list[Result] = []  # of the undos
-        self.to_review: set[int] = set()  # tasks that were held up, and got no answer
+        self.to_review: set[TaskId] = set()  # tasks that were held up, and got no answer
         self._queue = queue
         self._tracker = tracker
         self._settings = settings
@@ -83,7 +84,7 @@ class Replies:
         self._looked_at: set[IssueRef] = set()
         self._waiting: dict[IssueRef, _Waiting] = {}
 
-    def look(self, issue: Issue, since: datetime | None, task: int | None = None) -> bool:
+    def look(self, issue: Issue, since: datetime | None, task: TaskId | None = None) -> bool:
         """Whether commands wait on the issue. No comment from before `since` is sought."""
         if issue.ref not in self._looked_at and self._policy.allows(issue.ref.repo):
             if orders := self._open_orders(issue, moment(since)):
@@ -265,7 +266,7 @@ def _orders(issue: Issue) -> list[_Order]:
         for verb, argument in commands_in(comment.body):
             named = _TASK.match(argument)
             rest = argument[named.end() :] if named else argument
-            by_task[int(named[1]) if named else None].append(Command(verb, rest))
+            by_task[named and task_id(named[1])].append(Command(verb, rest))
         orders += [_Order(comment, task, commands) for task, commands in by_task.items()]
     return orders
 
@@ -291,12 +292,12 @@ def _ruling(order: _Order) -> Ruling | None:
         raise Refused(str(error)) from None
 
 
-def _which(order: _Order, tasks: Sequence[int]) -> str:
+def _which(order: _Order, tasks: Sequence[TaskId]) -> str:
     verb, listed = order.commands[0].verb, ", ".join(map(str, tasks))
     return f"It could mean any of the tasks {listed}. Name one, as in /repacket {verb} {tasks[0]}"
 
 
-def _told(task: int, plan: Plan, successor: int | None) -> str:
+def _told(task: TaskId, plan: Plan, successor: TaskId | None) -> str:
     if plan.action == "escalate":
         return f"It is kept for task {task}, which has a question left."
     if plan.action == "retire":

@@ -33,6 +33,7 @@ from repacket_packets.keys import pull_numbers
 from repacket_packets.labels import may_write
 from repacket_packets.plan import Plan
 from repacket_packets.reader.base import Reader
+from repacket_packets.task_ids import TaskId
 from repacket_packets.values import at
 
 log = logging.getLogger(__name__)
@@ -126,8 +127,8 @@ class _Review:
         self._replies = Replies(
             worker.queue, worker.tracker, worker.settings, dry_run=worker.dry_run
         )
-        self._results: dict[int, Result] = {}
-        self._affected: set[int] = set()
+        self._results: dict[TaskId, Result] = {}
+        self._affected: set[TaskId] = set()
 
     def run(self, known: Fetched | None) -> None:
         selection, replies = self._selection, self._replies
@@ -175,7 +176,7 @@ class _Review:
                     self._results[result.task or 0] = result
         return one
 
-    def _answer(self, task: int, ruling: Ruling) -> Result | None:
+    def _answer(self, task: TaskId, ruling: Ruling) -> Result | None:
         results = self._pass(Selection(ids=[task], rulings={task: ruling})).results
         return results[0] if results else None
 
@@ -234,9 +235,9 @@ class _Pass:
         self._task_seconds = min(worker.settings.task_deadline, _TASK_SHARE * worker.budget.seconds)
         self._deadline = deadline(self._task_seconds)
         self._began = time.time()  # a monotonic clock stands still in a suspend
-        self._affected: set[int] = set()
+        self._affected: set[TaskId] = set()
 
-    def run(self, *, first: bool) -> set[int]:
+    def run(self, *, first: bool) -> set[TaskId]:
         """Review the selection, and return the tasks that its repairs have affected."""
         selection = self._selection
         survey = self._queue.survey(selection.queues, ids=selection.ids)
@@ -440,7 +441,7 @@ class _Pass:
     def _commit_closely(self, verdicts: Sequence[Verdict]) -> None:
         worker = self._worker
         for start in range(0, len(verdicts), _CHUNK):
-            chunk, stale = verdicts[start : start + _CHUNK], set[int]()
+            chunk, stale = verdicts[start : start + _CHUNK], set[TaskId]()
             if worker.should_stop():
                 self.results += [one.result("held", "the run was stopped") for one in chunk]
                 continue
@@ -491,7 +492,7 @@ def _unread(issues: Issues, task: Glance, issue: Unknown) -> Result:
     return Result(task.id, issues.ref(task), NO_VERDICT, "failed", why)
 
 
-def _affected_by(case: Case, repair: Result) -> set[int]:
+def _affected_by(case: Case, repair: Result) -> set[TaskId]:
     """A repair changes what is right for its issue's other tasks, and may name a pull request."""
     peers = {peer.id for peer in case.snapshot.peers}
     names_more = len(pull_numbers(at(repair.plan.repaired, "payload"))) > len(case.snapshot.pulls)

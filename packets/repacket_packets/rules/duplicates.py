@@ -10,6 +10,7 @@ from repacket_packets.labels import ENDED
 from repacket_packets.plan import DefectKind
 from repacket_packets.policy import Policy
 from repacket_packets.rules.finding import Ask, Finding
+from repacket_packets.task_ids import TaskId
 from repacket_packets.text.references import named_by_key
 
 
@@ -139,7 +140,7 @@ def _part(key: str, policy: Policy) -> tuple[str, str]:
     return "" if whole_issue else ending, suffix
 
 
-def _standing(peer: Peer, facts: Facts, policy: Policy) -> tuple[int, bool, int]:
+def _standing(peer: Peer, facts: Facts, policy: Policy) -> tuple[int, bool, TaskId]:
     """The lowest stays. It rests on what every bot sees alike, so all choose the same task."""
     issue, key = facts.context.issue, peer.dedupe_key or ""
     progress = {"queued": 1, "blocked": 2}.get(peer.status, 0) + (peer.packet_blocked or peer.spent)

@@ -16,6 +16,7 @@ from repacket.queue.broker.steps import Done, NotBegun, Steps, Unfinished, with_
 from repacket.queue.broker.verbs import Overtaken, Verbs, carries, queue_of
 from repacket.retry import RetryPolicy
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ class Changes:
             return Outcome(state="overtaken", code="changed", why=why)
         return Outcome(state="applied", successor=done.filed.id if done.filed else None)
 
-    def undo(self, task_id: int, record: int | None) -> Record:
+    def undo(self, task_id: TaskId, record: int | None) -> Record:
         self.finish_abandoned()
         past = _latest_change(self._journal.read(), task_id)
         if record not in (None, past.record.id):
@@ -143,7 +144,7 @@ class Changes:
         for holder in holders:
             if holder.id != outgoing.id and holder.status not in ENDED:
                 raise Overtaken(f"task {holder.id} holds the key of the packet to be filed")
-        return max([outgoing.id, *(holder.id for holder in holders)])
+        return max(int(task.id) for task in (outgoing, *holders))
 
     def _begin(self, change: RowChange, hold: Lease, lease: Lease | None) -> None:
         self._journal.update(partial(ledger.begin, change=change, hold=hold, lease=lease))
@@ -167,7 +168,7 @@ class Changes:
         return done
 
 
-def _latest_change(memory: Memory, task_id: int) -> Past:
+def _latest_change(memory: Memory, task_id: TaskId) -> Past:
     if any(task_id in (c.outgoing.id, c.record.before.id) for c in memory.under_way()):
         raise Refused(f"a change to task {task_id} is under way; try again in a minute")
     found = [

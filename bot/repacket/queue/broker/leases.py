@@ -7,18 +7,19 @@ from datetime import UTC, datetime
 from repacket.queue.base import Approval, Decision, Glance, Lease, Outcome, Record
 from repacket.queue.broker import outbox
 from repacket.queue.broker.memory import JournalEdit, Memory, Reviewed
+from repacket_packets.task_ids import TaskId
 
 LEASE_RAN_OUT = "the lease on it ran out"
 
 _NEVER = Reviewed()
 
 
-def holds(memory: Memory, lease: Lease, task_id: int) -> bool:
+def holds(memory: Memory, lease: Lease, task_id: TaskId) -> bool:
     review = memory.reviews.get(task_id, _NEVER)
     return review.token == lease.token and review.running
 
 
-def lost_lease(memory: Memory, lease: Lease, task_id: int) -> Outcome | None:
+def lost_lease(memory: Memory, lease: Lease, task_id: TaskId) -> Outcome | None:
     """The outcome of a commit under this lease, if that no longer holds the task."""
     if holds(memory, lease, task_id):
         return None
@@ -58,7 +59,7 @@ def remembered(memory: Memory, task: Glance) -> Glance:
     )
 
 
-def claim(memory: Memory, edit: JournalEdit, lease: Lease, due: Sequence[Glance]) -> set[int]:
+def claim(memory: Memory, edit: JournalEdit, lease: Lease, due: Sequence[Glance]) -> set[TaskId]:
     for task in due:
         review = memory.reviews.get(task.id, _NEVER)
         free = not review.running or review.token == lease.token
@@ -69,7 +70,7 @@ def claim(memory: Memory, edit: JournalEdit, lease: Lease, due: Sequence[Glance]
     return set(edit.reviews)
 
 
-def renew(memory: Memory, edit: JournalEdit, lease: Lease, ids: Sequence[int]) -> None:
+def renew(memory: Memory, edit: JournalEdit, lease: Lease, ids: Sequence[TaskId]) -> None:
     """Leases with nearly all their time left need no event."""
     for task_id in ids:
         review = memory.reviews.get(task_id, _NEVER)
@@ -77,7 +78,7 @@ def renew(memory: Memory, edit: JournalEdit, lease: Lease, ids: Sequence[int]) -
             edit.reviews[task_id] = review.but(until=time.time() + lease.seconds)
 
 
-def release(memory: Memory, edit: JournalEdit, lease: Lease, ids: Sequence[int]) -> None:
+def release(memory: Memory, edit: JournalEdit, lease: Lease, ids: Sequence[TaskId]) -> None:
     for task_id in ids:
         if _is_ours(review := memory.reviews.get(task_id, _NEVER), lease):
             edit.reviews[task_id] = review.but(token=None, until=None, facts=None)
@@ -94,8 +95,8 @@ def note(
     edit: JournalEdit,
     lease: Lease,
     reviews: Sequence[Decision],
-    now: Mapping[int, Glance],
-) -> dict[int, Outcome]:
+    now: Mapping[TaskId, Glance],
+) -> dict[TaskId, Outcome]:
     """Commit reviews whose plans leave their tasks as they are."""
     return {r.task.id: _note(memory, edit, lease, r, now.get(r.task.id)) for r in reviews}
 

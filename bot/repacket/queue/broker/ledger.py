@@ -10,13 +10,14 @@ from repacket.queue.broker.memory import JournalEdit, Memory, Past, Reviewed, Ro
 from repacket.queue.broker.rows import fingerprint
 from repacket.queue.broker.steps import Done, with_body
 from repacket.queue.broker.verbs import Overtaken
+from repacket_packets.task_ids import TaskId
 
 
 class TakenOver(Exception):
     """We were silent for too long, and another run has the change now."""
 
 
-def require_lease(memory: Memory, lease: Lease, task_id: int) -> None:
+def require_lease(memory: Memory, lease: Lease, task_id: TaskId) -> None:
     if not holds(memory, lease, task_id):
         raise Overtaken(LEASE_RAN_OUT)
 
@@ -36,7 +37,7 @@ def begin(
     edit.changes[task_id] = change.but(token=hold.token, until=time.time() + hold.seconds)
 
 
-def adopt(memory: Memory, edit: JournalEdit, task_id: int, hold: Lease) -> RowChange | None:
+def adopt(memory: Memory, edit: JournalEdit, task_id: TaskId, hold: Lease) -> RowChange | None:
     change = memory.changes.get(task_id)
     if not change or change.running:
         return None

@@ -11,6 +11,7 @@ from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
 from repacket_packets.plan import Plan
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 
 
 class JournalEntry(BaseModel):
@@ -41,7 +42,7 @@ class Reviewed(Leased):
 class Past(JournalEntry):
     record: Record
     token: str  # of the lease that committed it
-    restored: int | None = None  # the task that an undo filed
+    restored: TaskId | None = None  # the task that an undo filed
 
 
 class RowChange(Leased):
@@ -66,7 +67,7 @@ class RowChange(Leased):
         return not ("body" in self.outgoing.model_fields_set or "body" in self.record.edits)
 
     @property
-    def twin(self) -> int | None:
+    def twin(self) -> TaskId | None:
         """The task that must stay if the outgoing one goes as its double."""
         return None if self.undo else self.record.plan.duplicate_of
 
@@ -100,8 +101,8 @@ class QueueNames(JournalEntry):
 class Memory(BaseModel):
     """Issues are keyed as OWNER/REPO#N, and records by their ids; reviews and changes by task."""
 
-    reviews: dict[int, Reviewed] = Field(default_factory=dict)
-    changes: dict[int, RowChange] = Field(default_factory=dict)
+    reviews: dict[TaskId, Reviewed] = Field(default_factory=dict)
+    changes: dict[TaskId, RowChange] = Field(default_factory=dict)
     records: dict[int, Past] = Field(default_factory=dict)
     issues: dict[str, Posted] = Field(default_factory=dict)
     evidence: dict[str, dict[str, Evidence]] = Field(default_factory=dict)
@@ -111,7 +112,7 @@ class Memory(BaseModel):
     def under_way(self) -> list[RowChange]:
         return [change for change in self.changes.values() if not change.shelved]
 
-    def is_changing(self, task_id: int, key: str | None = None) -> bool:
+    def is_changing(self, task_id: TaskId, key: str | None = None) -> bool:
         """Whether the task is one of the two sides of an unfinished change."""
         return any(
             change.outgoing.id == task_id or (change.packet and change.packet["dedupe_key"] == key)

@@ -39,6 +39,7 @@ from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 
 
 class BrokerQueue:
@@ -56,20 +57,20 @@ class BrokerQueue:
         self,
         queues: Collection[str] = (),
         *,
-        ids: Collection[int] | None = None,
+        ids: Collection[TaskId] | None = None,
         numbers: Collection[int] | None = None,
     ) -> Survey:
         self._queues.add(queues)
         live = [row.glance for _, row in sorted(self._rows.live().items())]
         return survey_of(live, queues, ids, numbers)
 
-    def glance(self, ids: Sequence[int]) -> list[Glance]:
+    def glance(self, ids: Sequence[TaskId]) -> list[Glance]:
         rows = self._rows.live_among(ids)
         memory, waiting = self._journal.read(), self._rows.waiting()
         glances = (leases.remembered(memory, row.glance) for row in rows)
         return [task._replace(stranded=tuple(waiting.get(task.id, ()))) for task in glances]
 
-    def read(self, ids: Sequence[int]) -> list[Task]:
+    def read(self, ids: Sequence[TaskId]) -> list[Task]:
         tasks = {
             row.glance.id: for_review(row.glance, row.text) for row in self._rows.live_among(ids)
         }
@@ -90,7 +91,7 @@ class BrokerQueue:
     def whole(self, task: Task) -> Task:
         return task if isinstance(task, Oversize) else self._rows.whole(task)
 
-    def renew(self, lease: Lease, ids: Sequence[int]) -> None:
+    def renew(self, lease: Lease, ids: Sequence[TaskId]) -> None:
         self._journal.update(partial(leases.renew, lease=lease, ids=ids))
 
     def worker_claims(
@@ -121,13 +122,13 @@ class BrokerQueue:
     def set_bookmark(self, reader: str, bookmark: Bookmark) -> None:
         self._journal.update(lambda _, edit: edit.bookmarks.update({reader: bookmark}))
 
-    def release(self, lease: Lease, ids: Sequence[int]) -> None:
+    def release(self, lease: Lease, ids: Sequence[TaskId]) -> None:
         if ids:
             self._journal.update(partial(leases.release, lease=lease, ids=ids))
 
     def background(
         self,
-        ids: Collection[int],
+        ids: Collection[TaskId],
         issues: Collection[IssueRef],
         keys: Collection[str],
         repos: Collection[str] = (),
@@ -197,7 +198,7 @@ class BrokerQueue:
         upkeep.withdraw_questions(self._journal, self._rows, self._policy)
         upkeep.renew(self._journal, self._rows)
 
-    def undo(self, task_id: int, record: int | None = None) -> Record:
+    def undo(self, task_id: TaskId, record: int | None = None) -> Record:
         return self._changes.undo(task_id, record)
 
     def sync(

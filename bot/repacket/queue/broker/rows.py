@@ -13,6 +13,7 @@ from repacket.queue.broker.client import WORKER, BrokerClient, UnknownVerb
 from repacket.queue.broker.queues import QueueList
 from repacket.queue.rows import glance_of, parse
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 from repacket_packets.values import at
 
 ENDED = ("done", "failed", "cancelled")
@@ -29,7 +30,7 @@ _LISTING_SECONDS = 60
 class Listed(NamedTuple):
     glance: Glance
     text: str  # the row as JSON, which takes a fifth of the memory
-    waits_on: Collection[int]
+    waits_on: Collection[TaskId]
 
     def task(self) -> Task:
         return parse(json.loads(self.text))
@@ -39,11 +40,11 @@ class Rows:
     def __init__(self, client: BrokerClient, queues: QueueList) -> None:
         self._client = client
         self._queues = queues
-        self._listing: dict[int, Listed] = {}
+        self._listing: dict[TaskId, Listed] = {}
         self._listed_at = float("-inf")
         self._has_repair = True
 
-    def live(self) -> dict[int, Listed]:
+    def live(self) -> dict[TaskId, Listed]:
         """Every live row, read now. The broker's indexes serve only a list that names a queue."""
         lists = ((queue, status) for queue in self._queues.names() for status in _LIVE)
         rows = (row for queue, status in lists for row in self._pages(queue=queue, status=status))
@@ -51,7 +52,7 @@ class Rows:
         self._listed_at = time.monotonic()
         return self._listing
 
-    def waiting(self) -> dict[int, list[int]]:
+    def waiting(self) -> dict[TaskId, list[TaskId]]:
         """For each task that others waited on at the last listing, those others."""
         waiters = defaultdict(list)
         for task_id, row in sorted(self._listing.items()):
@@ -59,7 +60,7 @@ class Rows:
                 waiters[awaited].append(task_id)
         return waiters
 
-    def live_among(self, ids: Collection[int]) -> list[Listed]:
+    def live_among(self, ids: Collection[TaskId]) -> list[Listed]:
         """By id. A few are read now; more may be as old as the last listing."""
         if len(ids) <= _FEW:
             for task_id in ids:
@@ -68,7 +69,7 @@ class Rows:
             self.live()
         return [self._listing[task_id] for task_id in sorted(self._listing.keys() & ids)]
 
-    def one(self, task_id: int) -> Task | None:
+    def one(self, task_id: TaskId) -> Task | None:
         row = next((row for row in self._pages(task=task_id) if row["id"] == task_id), None)
         if row and row["status"] not in ENDED:
             self._listing[task_id] = _listed(row)

@@ -65,7 +65,7 @@ class Steps:
         if not (packet := self._change.packet):
             return None
         holders = self._rows.with_key(packet["dedupe_key"], [queue_of(packet)])
-        later = (task for task in holders if task.id > self._change.last_holder)
+        later = (task for task in holders if int(task.id) > self._change.last_holder)
         return next((task for task in later if carries(task, packet)), None)
 
     def _was_cancelled(self) -> bool:
@@ -89,7 +89,9 @@ class Steps:
         row, absorbed = self._verbs.enqueue(self._packet())
         if row.id == self._outgoing.id:
             return None
-        if not absorbed or (row.id > self._change.last_holder and carries(row, self._packet())):
+        if not absorbed or (
+            int(row.id) > self._change.last_holder and carries(row, self._packet())
+        ):
             return row
         if row.status in ENDED:
             raise Refused(f"the broker takes this work to be done already, by task {row.id}")
@@ -142,7 +144,7 @@ class Steps:
         self._fence()
         try:
             row, absorbed = self._verbs.enqueue(packet)
-            if absorbed and row.status in ENDED and row.id <= self._outgoing.id:
+            if absorbed and row.status in ENDED and int(row.id) <= int(self._outgoing.id):
                 # The outgoing task was live after that one was done, so the work is still wanted.
                 why = f"It takes the place of task {self._outgoing.id}, which was live."
                 packet["payload"] = packet["payload"] | {"dedupe_override": why}

@@ -10,6 +10,7 @@ from repacket.queue.broker.memory import JournalEdit, Memory
 from repacket.queue.broker.rows import Rows
 from repacket_packets.plan import Plan
 from repacket_packets.policy import Policy
+from repacket_packets.task_ids import TaskId
 
 # The broker prunes after 30 days. With two ages, renewals come a week apart, and not in each run.
 _RENEW_AT = timedelta(days=14)
@@ -18,7 +19,7 @@ _RECORDS_KEPT = timedelta(days=30)  # once their issue has no live task
 _PER_EDIT = 200
 
 
-def questions(memory: Memory) -> dict[int, Plan]:
+def questions(memory: Memory) -> dict[TaskId, Plan]:
     return {
         task_id: review.plan
         for task_id, review in sorted(memory.reviews.items())
@@ -30,7 +31,7 @@ def withdraw_questions(journal: Journal, rows: Rows, policy: Policy) -> None:
     """Take the questions of tasks that are no longer ours to repair off their issues."""
     asked = questions(journal.read()).keys()
 
-    def ours(ids: Collection[int]) -> set[int]:
+    def ours(ids: Collection[TaskId]) -> set[TaskId]:
         return {row.glance.id for row in rows.live_among(ids) if row.glance.is_ours(policy)}
 
     ended = [task_id for task_id in asked - ours(asked) if not ours([task_id])]
@@ -63,7 +64,7 @@ def _rewrite(
     memory: Memory,
     edit: JournalEdit,
     keys: Collection[Key],
-    live: Collection[int],
+    live: Collection[TaskId],
     numbers: Collection[int | None],
 ) -> None:
     since = datetime.now(UTC) - _RECORDS_KEPT

@@ -12,6 +12,7 @@ from repacket.queue.broker.rows import Rows, column, is_whole
 from repacket.queue.rows import parse
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
+from repacket_packets.task_ids import TaskId
 from repacket_packets.values import at, texts
 
 log = logging.getLogger(__name__)
@@ -121,7 +122,7 @@ class Verbs:
         self._client.send("block", task_id=task.id, worker=WORKER, **why)
 
     def cancel(
-        self, task: Task, reason: str, resolution: str = "obsolete", by: int | None = None
+        self, task: Task, reason: str, resolution: str = "obsolete", by: TaskId | None = None
     ) -> Task | None:
         """The whole row, or None if someone else ended it. Asked again, it answers the same."""
         ref = f"task:{by}" if by else None
