@@ -28,6 +28,7 @@ class Comment:
     trusted: bool = False  # the author has write access
     ours: bool = False  # carries our marker, and our account wrote it
     created_at: datetime | None = None
+    untrusted_editor: str = ""  # who edited it last, if they are not known to be trusted
 
     @property
     def text(self) -> Text:

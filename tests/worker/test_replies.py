@@ -87,6 +87,20 @@ def test_what_is_no_trusted_command_means_nothing(bot, fleet, github):
     assert not any("**Replies**" in comment.body for comment in github.comments(REPO, 7))
 
 
+@pytest.mark.parametrize(
+    ("editor", "left"), [("linker[bot]", ["blocked"]), ("stranger", ["blocked"]), ("acme", [])]
+)
+def test_a_command_counts_only_if_its_editor_is_trusted_too(bot, fleet, github, editor, left):
+    asked(fleet, github)
+    github.add_comment(REPO, 7, "/repacket retire")
+    github.comments(REPO, 7)[-1].editor = editor
+
+    bot.run()
+
+    assert statuses(fleet) == left
+    assert (f"edited by {editor}" in our_comment(github).replace("\\", "")) == bool(left)
+
+
 def test_a_command_that_cannot_be_meant_is_refused_and_may_be_corrected(bot, fleet, github):
     task = asked(fleet, github)
     github.add_comment(REPO, 7, "/repacket retire", created_at="2020-01-01T00:00:00Z")

@@ -166,6 +166,8 @@ class Replies:
         records = self._queue.background((), [waiting.issue.ref], ()).records
         if earlier := next((record for record in records if record.reply == order.key), None):
             return "done", _told(earlier.before.id, earlier.plan, earlier.successor)
+        if editor := order.comment.untrusted_editor:
+            raise Refused(f"Its comment was edited by {editor}, who is not trusted. Post it anew.")
         if (ruling := _ruling(order)) is None:
             return self._undo(order, waiting, records)
         task = self._meant_task(order, waiting, records)

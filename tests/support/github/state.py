@@ -61,6 +61,7 @@ class Comment(Node):
     body: str
     author: str | None
     created_at: str = field(default_factory=now)
+    editor: str | None = None
 
 
 @dataclass(eq=False)

@@ -8,7 +8,10 @@ RECENT_COMMENTS = 30
 _COMMENTS = """
 fragment Comments on IssueCommentConnection {
   pageInfo { hasPreviousPage startCursor }
-  nodes { id body createdAt authorAssociation viewerDidAuthor author { __typename login } }
+  nodes {
+    id body createdAt authorAssociation viewerDidAuthor
+    author { __typename login } editor { __typename login }
+  }
 }"""
 
 # An issue and a pull request share these fields, but no interface that has them all.

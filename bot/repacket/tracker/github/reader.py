@@ -172,6 +172,7 @@ class IssueReader:
                 trusted=self._permissions.guess(repo, author, node["authorAssociation"]),
                 ours=node["viewerDidAuthor"] and is_repackets(node["body"]),
                 created_at=datetime.fromisoformat(node["createdAt"]),
+                untrusted_editor=editor if (editor := _login(node["editor"])) != author else "",
             )
             for node in connection["nodes"]
         )

@@ -50,6 +50,8 @@ class Permissions:
         likely = {issue.author: issue.trusted}
         for comment in reversed(issue.comments):
             likely[comment.author] = likely.get(comment.author, False) or comment.trusted
+            if comment.untrusted_editor:
+                likely.setdefault(comment.untrusted_editor, False)
         verdicts = {login: self._known(repo, login) for login in likely}
         doubtful = [login for login, verdict in verdicts.items() if verdict is None]
         for login in sorted(doubtful, key=lambda login: not likely[login])[:MAX_LOOKUPS]:
@@ -58,7 +60,14 @@ class Permissions:
         return replace(
             issue,
             trusted=bool(verdicts[issue.author]),
-            comments=tuple(replace(c, trusted=bool(verdicts[c.author])) for c in issue.comments),
+            comments=tuple(
+                replace(
+                    c,
+                    trusted=bool(verdicts[c.author]),
+                    untrusted_editor="" if verdicts.get(c.untrusted_editor) else c.untrusted_editor,
+                )
+                for c in issue.comments
+            ),
             older_comments=issue.older_comments or untold,
         )
 
