@@ -108,3 +108,12 @@ def test_an_array_on_one_long_line_is_not_held_in_memory(tmp_path):
 
     assert whole == 3000
     assert peak < path.stat().st_size / 4
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_any_line_end_counts_once_and_ends_a_broken_packet(read, end, encoding):
+    entries = read(end.join([LINE_A, '{"title": ', LINE_B]).encode(encoding))
+
+    assert [where for where, _ in entries] == ["f:1", "f:2", "f:3"]
+    assert (entries[0][1], entries[2][1]) == (A, B)

@@ -46,8 +46,10 @@ def _lines(stream: IO[bytes]) -> Iterator[str]:
     """Line by line as they arrive, and a very long line in pieces."""
     first = stream.readline(_CHUNK)
     pieces = chain([first], iter(lambda: stream.readline(_CHUNK), b""))
-    for text in codecs.iterdecode(pieces, json.detect_encoding(first), "surrogateescape"):
-        yield from io.StringIO(text, newline="\n")
+    decoder = codecs.getincrementaldecoder(json.detect_encoding(first))("surrogateescape")
+    newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+    for piece in chain(pieces, [b""]):
+        yield from io.StringIO(newlines.decode(piece, final=not piece))
 
 
 def _finite(text: str) -> float:

@@ -179,6 +179,12 @@ def test_a_bad_file_is_unknown_with_its_cause(tracker, tmp_path, text, cause):
     assert cause in unknown.reason
 
 
+def test_a_misspelt_association_is_refused_and_not_taken_for_a_stranger(tracker, save):
+    save({"comments": [{"body": "Do not fix this.", "authorAssociation": "COLABORATOR"}]})
+
+    assert "comments.0.authorAssociation: Input should be 'OWNER'" in read(tracker).reason
+
+
 def test_a_repair_keeps_every_other_field_and_leaves_no_litter(tracker, save, tmp_path):
     (path := save(FROM_GH)).chmod(0o640)
     issue = read(tracker)

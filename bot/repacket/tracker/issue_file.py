@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 from functools import cache
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     AfterValidator,
@@ -24,10 +24,26 @@ _URL = re.compile(r"(?:^|/)([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d{1,10})(?:[/?#]|
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True)]
 AnyCaseState = Annotated[State, BeforeValidator(lambda state: str(state).strip().lower())]
+# A misspelt one is refused: taken for a stranger's, a maintainer's objection would go unheard.
+Association = Annotated[
+    Literal[
+        "OWNER",
+        "MEMBER",
+        "COLLABORATOR",
+        "CONTRIBUTOR",
+        "FIRST_TIME_CONTRIBUTOR",
+        "FIRST_TIMER",
+        "MANNEQUIN",
+        "NONE",
+    ],
+    BeforeValidator(lambda association: str(association).strip().upper()),
+]
 Moment = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
 
 
-class _Part(BaseModel):
+class _TypedObject(BaseModel):
+    """An object of the file, whose keys may be typed in any case and whose blanks are absent."""
+
     model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
 
     shorthand: ClassVar[str] = ""  # the field that a bare value stands for
@@ -64,35 +80,35 @@ def _field_names(model: type[BaseModel]) -> dict[str, str]:
     }
 
 
-class FileLabel(_Part):
+class FileLabel(_TypedObject):
     shorthand = "name"
 
     name: Word
 
 
-class _Author(_Part):
+class _FileAuthor(_TypedObject):
     shorthand = "login"
 
     login: Word = ""
     is_bot: bool = False
 
     @model_validator(mode="after")
-    def _name_app(self) -> "_Author":
+    def _name_app(self) -> "_FileAuthor":
         """gh writes an App as `app/NAME`, and a person may be called NAME."""
         if self.login.startswith("app/") or (self.is_bot and self.login):
             self.login = f"{self.login.removeprefix('app/').removesuffix('[bot]')}[bot]"
         return self
 
 
-class FilePost(_Part):
+class FilePost(_TypedObject):
     body: str = ""
-    author: _Author = _Author()
-    author_association: Word = ""
+    author: _FileAuthor = _FileAuthor()
+    author_association: Association | None = None
     created_at: Moment | None = None
 
     @property
     def by_writer(self) -> bool:
-        return self.author_association.upper() in WRITER_ASSOCIATIONS
+        return self.author_association in WRITER_ASSOCIATIONS
 
 
 class FileComment(FilePost):
@@ -106,7 +122,7 @@ class FileComment(FilePost):
         return self.viewer_did_author and is_repackets(self.body)
 
 
-class _Numbered(_Part):
+class _IssueOrPull(_TypedObject):
     number: int | None = None
     url: Word = ""
     state: AnyCaseState | None = None
@@ -125,14 +141,14 @@ class _Numbered(_Part):
         return self.state or ("closed" if self.closed else None)
 
 
-class _FileRepository(_Part):
+class _FileRepository(_TypedObject):
     shorthand = "name"
 
     name: Word = ""
-    owner: _Author = _Author()
+    owner: _FileAuthor = _FileAuthor()
 
 
-class FilePull(_Numbered):
+class FilePull(_IssueOrPull):
     repository: _FileRepository = _FileRepository()
 
     def ref(self, default_repo: str) -> IssueRef:
@@ -151,7 +167,7 @@ def _bare_pull(value: Any) -> Any:
     return value
 
 
-class IssueFile(FilePost, _Numbered):
+class IssueFile(FilePost, _IssueOrPull):
     id: str = ""
     title: str = ""
     locked: bool = False
