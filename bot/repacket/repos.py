@@ -12,8 +12,9 @@ from repacket.evidence.code.git import Repository
 from repacket.settings import Environment
 from repacket_packets.issue import IssueRef
 from repacket_packets.policy import Policy
+from repacket_packets.values import REPO, is_repo
 
-_REPO = r"(?P<repo>[\w.-]+/[\w.-]+)"
+_REPO = rf"(?P<repo>{REPO})"
 _NUMBER = r"(?P<number>[1-9]\d{0,8})"
 _SHORT = re.compile(rf"(?:{_REPO}?#)?{_NUMBER}", re.ASCII)
 _URL = re.compile(
@@ -62,7 +63,7 @@ def github_token(environment: Environment) -> str | None:
     return None
 
 
-def parse_issue(text: str, environment: Environment) -> tuple[str | None, int]:
+def _parse_issue(text: str, environment: Environment) -> tuple[str | None, int]:
     """The repository, if `text` names one, and the number."""
     found = _SHORT.fullmatch(text.strip()) or _URL.fullmatch(text.strip())
     if not found:
@@ -76,14 +77,14 @@ def parse_issue(text: str, environment: Environment) -> tuple[str | None, int]:
 def resolve_issue(
     text: str, repo: str | None, environment: Environment, checkout: Path | None
 ) -> IssueRef:
-    named, number = parse_issue(text, environment)
+    named, number = _parse_issue(text, environment)
     repo = named or repo or own_repo(environment, checkout)
     if not repo:
         raise BadInput(
             f"Which repository is #{number} in? Give OWNER/REPO#{number} or --repo OWNER/REPO, "
             "or run this in a clone of it."
         )
-    if not re.fullmatch(_REPO, repo, re.ASCII):
+    if not is_repo(repo):
         raise BadInput(f"{repo!r} is not a repository: expected OWNER/REPO.")
     return IssueRef(repo, number)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from repacket.cli.output import redact_logs
+from repacket.cli.output import redact_logs, warn
 from repacket.errors import RepacketError, exhausted
 from repacket.report.text import quote
 
@@ -40,7 +40,7 @@ class _Commands(click.Group):
                 raise
         # Outside the handler, whose traceback holds on to whatever filled the memory.
         with suppress(OSError):
-            click.echo(f"repacket: {quote(cause, 'terminal')}", err=True)
+            warn(cause)
         _discard_unwritable_output()
         sys.exit(2)
 
@@ -52,7 +52,7 @@ class _Commands(click.Group):
             error.message = quote(error.message, "terminal")  # type: ignore[misc]
             raise
         except RepacketError as error:
-            click.echo(f"repacket: {quote(str(error), 'terminal')}", err=True)
+            warn(str(error))
             ctx.exit(error.exit_code)
 
 

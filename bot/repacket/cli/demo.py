@@ -1,6 +1,8 @@
+"""`repacket demo`: watch one repair on stand-ins."""
+
 import click
 
-from repacket.cli.output import json_option
+from repacket.cli.output import json_option, print_json, warn
 
 
 @click.command("demo")
@@ -18,7 +20,6 @@ def command(context: click.Context, as_json: bool) -> None:
     from pathlib import Path
     from tempfile import TemporaryDirectory
 
-    from repacket.cli.output import print_json, warn
     from repacket.demo.play import play
     from repacket.results import Notice
 
@@ -29,9 +30,10 @@ def command(context: click.Context, as_json: bool) -> None:
         if isinstance(event, Notice):
             warn(event.text)
             failed |= event.failure
-        elif as_json:
+            continue
+        if as_json:
             print_json(event.as_json())
-        if not isinstance(event, Notice) and not event.stands:
+        if not event.stands:
             warn(f"Task {event.task} was left as it is: {event.why}")
             failed = True
     context.exit(int(failed))

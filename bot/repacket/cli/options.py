@@ -40,8 +40,12 @@ queue_options = _together(
     click.option("--embedded", is_flag=True, default=None, help="Use a local queue, to rehearse."),
 )
 
+issues_option = click.option(
+    "--issues", type=_FOLDER, help="A folder of N.json files, in place of GitHub."
+)
+
 source_options = _together(
-    click.option("--issues", type=_FOLDER, help="A folder of N.json files, in place of GitHub."),
+    issues_option,
     click.option("--checkout", type=_FOLDER, help="Read code here, not in a cached clone."),
     click.option("--store", "stores", metavar="PATH", multiple=True, help="A session store."),
 )

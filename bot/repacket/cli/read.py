@@ -11,7 +11,7 @@ from repacket.errors import BadInput
 from repacket.report.text import quote
 
 if TYPE_CHECKING:
-    from repacket.evidence.code.documents import IssueText
+    from repacket.evidence.code.issue_text import IssueText
     from repacket_packets.stall_text import StallReading
 
 
@@ -96,7 +96,7 @@ def command(
 
 
 def _documents(files: tuple[str, ...]) -> Iterator[tuple[str, "IssueText | BadInput"]]:
-    from repacket.evidence.code.documents import read_documents
+    from repacket.evidence.code.issue_text import read_documents
 
     for path in files:
         name = "stdin" if path == "-" else path

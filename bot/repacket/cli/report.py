@@ -7,12 +7,11 @@ from collections.abc import Collection
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from repacket.cli.options import queue_options
+from repacket.cli.options import issues_option, queue_options
 from repacket.cli.output import json_option, print_json, warn
 from repacket.errors import RepacketError
 
@@ -52,11 +51,7 @@ def _start(context: click.Context, option: click.Parameter, given: str | None) -
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a job summary or an issue.")
 @click.option("--all", "whole", is_flag=True, help="Cut no list short.")
 @queue_options
-@click.option(
-    "--issues",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder of N.json files, in place of GitHub.",
-)
+@issues_option
 @json_option
 def command(
     since: datetime | None, markdown: bool, whole: bool, as_json: bool, **flags: Any

@@ -22,9 +22,10 @@ from repacket.settings import Settings
 from repacket_packets.context import Evidence
 from repacket_packets.issue import Issue
 from repacket_packets.record import without_our_evidence
-from repacket_packets.stall_text import is_stall, read_stall, session_ids
+from repacket_packets.stall_text import is_stall, read_stall
 from repacket_packets.task import Task
 from repacket_packets.text.provenance import Text
+from repacket_packets.text.session_ids import session_ids
 from repacket_packets.values import texts
 
 _MOST_SESSIONS = 20

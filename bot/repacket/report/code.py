@@ -3,17 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import asdict, replace
 from urllib.parse import quote as url_quote
 
-from repacket.evidence.code.checked import CheckedCitation, CheckedClaim, CodeReading, Commit, Place
+from repacket.evidence.code.checked import (
+    CheckedCitation,
+    CheckedClaim,
+    CodeReading,
+    Commit,
+    Lead,
+    Place,
+)
 from repacket.report.text import quote
 from repacket_packets.context import Evidence
 from repacket_packets.text.provenance import Computed, PacketLine, Text
-
-if TYPE_CHECKING:
-    from repacket.evidence.code.leads import Lead
 
 MAX_LINES = 20
 # Characters of Markdown for each section; with the opening lines they stay under 12,000.
@@ -30,15 +33,9 @@ _VERDICTS = {
 }
 
 
-class _Style(Protocol):
-    def code(self, text: str) -> str: ...
-    def words(self, text: str) -> str: ...
-    def strong(self, text: str) -> str: ...
-    def place(self, place: Place) -> str: ...
-    def commit(self, commit: str) -> str: ...
+class _PlainStyle:
+    """How names, words, places and commits are written on a terminal and in a packet."""
 
-
-class _Plain:
     def code(self, text: str) -> str:
         return " ".join(quote(text, "terminal", limit=200).split())
 
@@ -51,7 +48,9 @@ class _Plain:
         return commit[:10]
 
 
-class _Markdown:
+class _MarkdownStyle(_PlainStyle):
+    """The same in a comment, where places and commits are links."""
+
     def __init__(self, repo_url: str, commit: str) -> None:
         self._url = repo_url.rstrip("/")
         self._commit = commit
@@ -78,6 +77,9 @@ class _Markdown:
         return f"[`{commit[:10]}`]({self._url}/commit/{commit})"
 
 
+_PLAIN = _PlainStyle()
+
+
 def code_evidence(reading: CodeReading, *, repo_url: str) -> Evidence | None:
     """`repo_url` must be that of the repository that was read."""
     citations = _worth_showing(reading.citations)
@@ -94,7 +96,7 @@ def code_evidence(reading: CodeReading, *, repo_url: str) -> Evidence | None:
         source="code",
         summary=f"Static read at {reading.commit[:10]}: {tally}.",
         lines=_packet_lines(reading, cited, claims),
-        markdown=_markdown(reading, citations, claims, _Markdown(repo_url, reading.commit)),
+        markdown=_markdown(reading, citations, claims, _MarkdownStyle(repo_url, reading.commit)),
         moved=_first_distinct(moved),
         gone=_first_distinct(gone),
         renamed={
@@ -130,29 +132,28 @@ def _name_in_packet(checked: CheckedCitation) -> Text | Computed | None:
     if checked.written.trusted:
         return _plain_text(checked.written, checked.written.words)
     if checked.then and _status(checked) != "not found":
-        return Computed(_Plain().place(checked.then))
+        return Computed(_PLAIN.place(checked.then))
     return None
 
 
 def _citation_parts(checked: CheckedCitation, name: Text | Computed) -> list[Text | Computed]:
-    return [name, Computed(f" {_fate(checked, _Plain())}")]
+    return [name, Computed(f" {_fate(checked, _PLAIN)}")]
 
 
 def _claim_parts(claim: CheckedClaim) -> list[Text | Computed]:
     words = _plain_text(claim.text, claim.text.words.replace("`", ""))
-    return [Computed("“"), words, Computed(f"” {_verdict(claim, _Plain())}")]
+    return [Computed("“"), words, Computed(f"” {_verdict(claim, _PLAIN)}")]
 
 
-def _lead_parts(lead: "Lead", issue: Text | None) -> list[Text | Computed]:
+def _lead_parts(lead: Lead, issue: Text | None) -> list[Text | Computed]:
     """A lead's reason repeats words of the issue, so it is as trusted as the issue's author."""
-    plain = _Plain()
-    place = Computed(f"Lead, not a cause: {plain.place(Place(lead.path, lead.start, lead.end))}")
+    place = Computed(f"Lead, not a cause: {_PLAIN.place(Place(lead.path, lead.start, lead.end))}")
     why = [_plain_text(issue, f": {lead.why}")] if issue and issue.trusted else []
-    return [place, *why, Computed(_nearest_tests(lead, plain))]
+    return [place, *why, Computed(_nearest_tests(lead, _PLAIN))]
 
 
 def _plain_text(source: Text, words: str) -> Text:
-    return replace(source, words=_Plain().words(words))
+    return replace(source, words=_PLAIN.words(words))
 
 
 def _first_distinct(lines: Iterable[PacketLine]) -> tuple[PacketLine, ...]:
@@ -160,16 +161,15 @@ def _first_distinct(lines: Iterable[PacketLine]) -> tuple[PacketLine, ...]:
 
 
 def terminal_lines(reading: CodeReading) -> Iterator[str]:
-    plain = _Plain()
     if reading.commit:
-        yield f"  Static read at {plain.commit(reading.commit)}"
-        citations = [_citation(one, plain) for one in reading.citations]
-        claims = [_claim(one, plain) for one in reading.claims]
+        yield f"  Static read at {_PLAIN.commit(reading.commit)}"
+        citations = [_citation(one, _PLAIN) for one in reading.citations]
+        claims = [_claim(one, _PLAIN) for one in reading.claims]
     else:
         yield "  No code was read. Add --checkout DIR to check citations and to find leads."
-        citations = [plain.code(str(one.citation)) for one in reading.citations]
-        claims = [plain.words(one.text.words) for one in reading.claims]
-    leads = [_lead(lead, plain) for lead in reading.leads]
+        citations = [_PLAIN.code(str(one.citation)) for one in reading.citations]
+        claims = [_PLAIN.words(one.text.words) for one in reading.claims]
+    leads = [_lead(lead, _PLAIN) for lead in reading.leads]
     for title, items in (("Citations", citations), ("Claims", claims), ("Leads", leads)):
         yield f"  {title}:" if items else f"  {title}: none"
         yield from (f"    {item}" for item in items)
@@ -197,10 +197,7 @@ def json_fields(reading: CodeReading) -> dict[str, object]:
         }
         for one in reading.claims
     ]
-    leads = [
-        {"path": one.path, "start": one.start, "end": one.end, "why": one.why, "tests": one.tests}
-        for one in reading.leads
-    ]
+    leads = [asdict(lead) for lead in reading.leads]
     return {"citations": citations, "claims": claims, "leads": leads, "commit": reading.commit}
 
 
@@ -234,11 +231,11 @@ def _tally(citations: list[CheckedCitation], claims: list[CheckedClaim], leads: 
     return "; ".join(parts)
 
 
-def _citation(checked: CheckedCitation, style: _Style) -> str:
+def _citation(checked: CheckedCitation, style: _PlainStyle) -> str:
     return f"{style.code(checked.written.words)} {_fate(checked, style)}"
 
 
-def _fate(checked: CheckedCitation, style: _Style) -> str:
+def _fate(checked: CheckedCitation, style: _PlainStyle) -> str:
     """What git says of a citation, with no word of its author's."""
     line = style.strong(_status(checked))
     if checked.now:
@@ -256,27 +253,27 @@ def _fate(checked: CheckedCitation, style: _Style) -> str:
     return line
 
 
-def _commit(commit: Commit, style: _Style) -> str:
+def _commit(commit: Commit, style: _PlainStyle) -> str:
     subject = quote(commit.subject, "terminal", limit=70)
     return f"{style.commit(commit.id)} ({commit.date}, {style.words(subject)})"
 
 
-def _claim(claim: CheckedClaim, style: _Style) -> str:
+def _claim(claim: CheckedClaim, style: _PlainStyle) -> str:
     return f"“{style.words(claim.text.words.replace('`', ''))}” {_verdict(claim, style)}"
 
 
-def _verdict(claim: CheckedClaim, style: _Style) -> str:
+def _verdict(claim: CheckedClaim, style: _PlainStyle) -> str:
     line = style.strong(_VERDICTS[claim.verdict])
     line += f" ({claim.note})" if claim.note else ""
     return line + (": " + ", ".join(map(style.place, claim.matches)) if claim.matches else "")
 
 
-def _lead(lead: "Lead", style: _Style) -> str:
+def _lead(lead: Lead, style: _PlainStyle) -> str:
     place = style.place(Place(lead.path, lead.start, lead.end))
     return f"{place}: {style.words(lead.why)}{_nearest_tests(lead, style)}"
 
 
-def _nearest_tests(lead: "Lead", style: _Style) -> str:
+def _nearest_tests(lead: Lead, style: _PlainStyle) -> str:
     tests = ", ".join(style.place(Place(test)) for test in lead.tests[:2])
     return f"; nearest tests: {tests}" if tests else ""
 
@@ -290,7 +287,7 @@ def _markdown(
     reading: CodeReading,
     citations: list[CheckedCitation],
     claims: list[CheckedClaim],
-    style: _Markdown,
+    style: _MarkdownStyle,
 ) -> str:
     assert reading.commit
     parts = [
@@ -315,7 +312,7 @@ def _markdown(
     return "\n\n".join(parts)
 
 
-def _citation_items(citations: list[CheckedCitation], style: _Markdown) -> Iterator[str]:
+def _citation_items(citations: list[CheckedCitation], style: _MarkdownStyle) -> Iterator[str]:
     excerpts = 0
     for checked in citations:
         item = _item(_citation(checked, style), checked.written)

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from repacket.queue.base import Delivery, Glance, Record
-from repacket.report.replies import acknowledgements, reply_line
-from repacket.report.text import quote
+from repacket.queue.base import Delivery, Glance, Record, Reply
+from repacket.report.text import fold, quote
 from repacket.report.verdict import change_markdown, found_markdown, question_markdown
 from repacket_packets.context import Evidence
 from repacket_packets.issue import COMMENT_MARKER
-from repacket_packets.plan import Answer, Plan
+from repacket_packets.plan import Answer, Plan, Question
 from repacket_packets.task_ids import TaskId
 
 _SOURCES = {
@@ -30,6 +29,7 @@ _ANSWERS: dict[Answer, str] = {
 # With three sections of evidence, these keep the comment under GitHub's 65,536 characters.
 _MOST_QUESTIONS = 3
 _MOST_EARLIER = 8
+_MOST_REPLIES = 10
 _LINE = 400
 
 
@@ -55,10 +55,10 @@ def render_comment(delivery: Delivery, live: Sequence[Glance], current: str | No
         blocks.append("**A worker stalled while it held a task of this issue.**")
     elif not questions:
         blocks.append("**repacket has no open question on this issue, and changed no task.**")
-    blocks += acknowledgements(delivery.replies) + sections
+    blocks += _acknowledgements(delivery.replies) + sections
     if changes:
         lines = (f"- {_headline(record)}" for record in changes[-_MOST_EARLIER:])
-        blocks.append(_fold("Other changes to this issue's tasks", "\n".join(lines)))
+        blocks.append(fold("Other changes to this issue's tasks", "\n".join(lines)))
     return f"{_agent_note(live, delivery.records)}\n{COMMENT_MARKER}\n" + "\n\n".join(blocks) + "\n"
 
 
@@ -87,9 +87,31 @@ def _open_questions(delivery: Delivery, live: Sequence[Glance]) -> list[tuple[Ta
 
 def _question(task: TaskId, plan: Plan, is_one_of_several: bool) -> str:
     assert plan.question
-    replies = reply_line(task, plan.question, name_task=is_one_of_several)
+    replies = _reply_line(task, plan.question, name_task=is_one_of_several)
     headline = f"**Task {task} needs a decision; repacket left it as it is.**\n"
     return "\n".join([headline, *question_markdown(plan), *replies])
+
+
+def _reply_line(task: TaskId, question: Question, *, name_task: bool) -> list[str]:
+    """The replies that end a question. Where the issue has several, each names its task."""
+    which = str(task) if name_task else ""
+    words = (answer.partition(" ") for answer in question.answers)
+    commands = (
+        quote(" ".join(filter(None, ("/repacket", verb, which, rest))), "code")
+        for verb, _, rest in words
+    )
+    listed = ", ".join(commands)
+    return [f"- **Or reply here,** on a line of its own: {listed}"] if listed else []
+
+
+def _acknowledgements(replies: Sequence[Reply]) -> list[str]:
+    """One block with the latest replies, or none."""
+    lines = [
+        f"- {quote(f'/repacket {reply.command}', 'code', limit=120)} by {quote(reply.author)}: "
+        f"**{reply.outcome}.** {quote(reply.why, limit=400)}"
+        for reply in sorted(replies, key=lambda reply: reply.at)[-_MOST_REPLIES:]
+    ]
+    return ["\n".join(["**Replies**\n", *lines])] if lines else []
 
 
 def _change(record: Record) -> str:
@@ -121,16 +143,12 @@ def _sections(evidence: Sequence[Evidence], current: str) -> list[str]:
         sections.pop(item.source, None)
         if item.lines:
             summary = f"{_SOURCES[item.source]}: {quote(item.summary, 'html', limit=_LINE)}"
-            fold = _fold(summary, item.markdown)
+            folded = fold(summary, item.markdown)
             sections[item.source] = (
-                f"<!-- repacket:{item.source} -->\n{fold}\n<!-- /repacket:{item.source} -->"
+                f"<!-- repacket:{item.source} -->\n{folded}\n<!-- /repacket:{item.source} -->"
             )
     shown = [sections[source] for source in _SOURCES if source in sections]
     # Evidence with no lines is our request for a store, which any store's evidence answers.
     if not sections.keys() & {"store", "reporter"}:
         shown[:0] = [item.markdown for item in evidence if not item.lines and item.markdown]
     return shown
-
-
-def _fold(summary: str, markdown: str) -> str:
-    return f"<details><summary>{summary}</summary>\n\n{markdown.strip()}\n\n</details>"

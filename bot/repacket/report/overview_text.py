@@ -25,7 +25,7 @@ _HOW_COUNTED = (
 )
 
 
-class _Entry(NamedTuple):
+class _ListItem(NamedTuple):
     """Plain text, which the layout makes safe."""
 
     head: str
@@ -83,7 +83,7 @@ def markdown_report(summed: Overview, *, whole: bool) -> str:
     return "\n\n".join(filter(None, [*blocks, quote(_remarks(summed), limit=_LINE), footer]))
 
 
-def _markdown_item(entry: _Entry) -> str:
+def _markdown_item(entry: _ListItem) -> str:
     lines = [f"- {quote(entry.head, limit=_LINE)}"]
     lines += (f"  - {quote(detail, limit=_LINE)}" for detail in entry.details if detail)
     if entry.command:
@@ -150,12 +150,12 @@ def _top_feeder(summed: Overview) -> str:
     return f"{told}; {ties} more wrote as many" if ties else told
 
 
-def _lists(summed: Overview) -> dict[str, list[_Entry]]:
+def _lists(summed: Overview) -> dict[str, list[_ListItem]]:
     """What needs a person comes first."""
     now = summed.now
     again = [listing for listing in summed.repaired if listing.fate == BLOCKED_AGAIN]
     repaired = (listing for listing in summed.repaired if listing.fate != BLOCKED_AGAIN)
-    lists: dict[str, Iterable[_Entry]] = {
+    lists: dict[str, Iterable[_ListItem]] = {
         "Waiting for an answer": (_question(*asked, now) for asked in summed.questions),
         "Repaired, and blocked again": (_change(listing, now) for listing in again),
         "Blocked for something that is not ours": (_block(one, now) for one in summed.not_ours),
@@ -164,7 +164,8 @@ def _lists(summed: Overview) -> dict[str, list[_Entry]]:
         "Repaired": (_change(listing, now) for listing in repaired),
         "Retired": (_change(listing, now) for listing in summed.retired),
         "Defects by feeder": (
-            _Entry(f"{feeder.name}: {_counts(feeder.defects)}") for feeder in summed.worst_feeders
+            _ListItem(f"{feeder.name}: {_counts(feeder.defects)}")
+            for feeder in summed.worst_feeders
         ),
     }
     filled = ((title, list(entries)) for title, entries in lists.items())
@@ -179,7 +180,7 @@ def _head(listing: Listing, verb: str, now: datetime) -> str:
     return f"Task {listing.task}: {title}" + (f" ({about})" if about else "")
 
 
-def _question(listing: Listing, plan: Plan, now: datetime) -> _Entry:
+def _question(listing: Listing, plan: Plan, now: datetime) -> _ListItem:
     assert plan.question
     words, readers = plan.question.quote, decided_by(plan)
     details = [
@@ -188,21 +189,21 @@ def _question(listing: Listing, plan: Plan, now: datetime) -> _Entry:
         *(f"Also in the way: {other}" for other in plan.question.also),
         plan.question.text,
     ]
-    return _Entry(_head(listing, "asked", now), details, plan.question.command, overruling(plan))
+    return _ListItem(_head(listing, "asked", now), details, plan.question.command, overruling(plan))
 
 
-def _change(listing: Listing, now: datetime) -> _Entry:
+def _change(listing: Listing, now: datetime) -> _ListItem:
     fate = (listing.fate or "").replace("_", " ")
     if listing.successor not in (None, listing.task) and fate != "undone":
         fate = f"now task {listing.successor}, {fate}"
     head = _head(listing, "changed", now) + (f": {fate}" if fate else "")
-    return _Entry(head, [": ".join(filter(None, (listing.kind, listing.reason)))])
+    return _ListItem(head, [": ".join(filter(None, (listing.kind, listing.reason)))])
 
 
-def _block(listing: Listing, now: datetime) -> _Entry:
+def _block(listing: Listing, now: datetime) -> _ListItem:
     words = quoted(listing.reason, 300) if listing.reason else "no reason was recorded"
     details = [f"{listing.kind}: {words}", listing.review, *_dependencies(listing)]
-    return _Entry(_head(listing, "blocked", now), details)
+    return _ListItem(_head(listing, "blocked", now), details)
 
 
 def _dependencies(listing: Listing) -> Iterator[str]:
@@ -214,9 +215,9 @@ def _dependencies(listing: Listing) -> Iterator[str]:
         yield f"Could not be looked up: {', '.join(unknown)}."
 
 
-def _undelivered(entry: Mapping[str, object]) -> _Entry:
+def _undelivered(entry: Mapping[str, object]) -> _ListItem:
     head = f"{entry['issue']}: {'set aside' if entry['set_aside'] else 'waiting'}"
-    return _Entry(head, [str(entry["error"] or "")])
+    return _ListItem(head, [str(entry["error"] or "")])
 
 
 def _remarks(summed: Overview) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from repacket.errors import BadInput
-from repacket.report.text import quote
+from repacket.report.text import fold, quote
 from repacket.report.verdict import change_markdown, main_defect, question_markdown, reason
 from repacket.results import Event, Notice, Result
 from repacket_packets.plan import Plan
@@ -29,7 +29,7 @@ _MOST_NOTICES = 50
 
 
 @dataclass
-class _Part:
+class _SummarySection:
     """Those blocks of one part of the job summary that fit."""
 
     blocks: list[str] = field(default_factory=list)
@@ -55,7 +55,11 @@ class Summary:
         self._dry_run = dry_run
         self._counts: Counter[str] = Counter()
         self._causes: dict[str, Counter[str]] = {name: Counter() for name in _EXPLAINED}
-        self._rows, self._questions, self._changes = _Part(), _Part(), _Part()
+        self._rows, self._questions, self._changes = (
+            _SummarySection(),
+            _SummarySection(),
+            _SummarySection(),
+        )
         self._healthy: list[str] = []
         self._notices: list[str] = []
 
@@ -149,8 +153,7 @@ def _question(result: Result) -> str:
 
 def _change(result: Result) -> str:
     lines = "\n".join(change_markdown(result.plan, result.before or {}))
-    summary = quote(f"{_name(result)}: {result.action}", "html")
-    return f"<details><summary>{summary}</summary>\n\n{lines}\n\n</details>"
+    return fold(quote(f"{_name(result)}: {result.action}", "html"), lines)
 
 
 def _name(result: Result) -> str:

@@ -44,6 +44,11 @@ def quote(text: str, style: Style = "prose", *, limit: int | None = None) -> str
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
+def fold(summary: str, markdown: str) -> str:
+    """Return a section that GitHub shows closed. Both parts must be safe to show already."""
+    return f"<details><summary>{summary}</summary>\n\n{markdown.strip()}\n\n</details>"
+
+
 def redact_json(value: object) -> object:
     """Redact each string of a value that is about to be written as JSON."""
     if isinstance(value, str):

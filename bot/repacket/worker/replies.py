@@ -21,7 +21,7 @@ from repacket_packets.issue import COMMENT_MARKER, Comment, Issue, IssueRef
 from repacket_packets.labels import hard_stop
 from repacket_packets.plan import REPLIES, Plan
 from repacket_packets.task_ids import UUID, TaskId, task_id
-from repacket_packets.text.notes import Command, commands_in
+from repacket_packets.text.notes import SlashCommand, commands_in
 from repacket_packets.text.redact import redact
 from repacket_packets.values import moment, one_line, quoted
 
@@ -39,7 +39,7 @@ class _Order(NamedTuple):
 
     comment: Comment
     task: TaskId | None  # if they name it
-    commands: Sequence[Command]
+    commands: Sequence[SlashCommand]
     is_corrected: bool = False  # it was refused, and its comment has been edited since
 
     @property
@@ -268,7 +268,7 @@ def _orders(issue: Issue) -> list[_Order]:
         for verb, argument in commands_in(comment.body):
             named = _TASK.match(argument)
             rest = argument[named.end() :] if named else argument
-            by_task[named and task_id(named[1])].append(Command(verb, rest))
+            by_task[named and task_id(named[1])].append(SlashCommand(verb, rest))
         orders += [_Order(comment, task, commands) for task, commands in by_task.items()]
     return orders
 

@@ -6,19 +6,18 @@ This question has a model of its own, since the reader's head for it does worse 
 from dataclasses import dataclass
 from datetime import datetime
 
-from repacket_packets.stall_text._features import features
-from repacket_packets.stall_text._first_look import may_report_stall
-from repacket_packets.stall_text._model import (
+from repacket_packets.stall_text.features import features_of, title_and_blocks
+from repacket_packets.stall_text.first_look import may_report_stall
+from repacket_packets.stall_text.model import (
     likely_patterns,
     pattern_names,
     reports_stall,
     trained_models,
 )
-from repacket_packets.stall_text._report import title_and_blocks
 from repacket_packets.text.session_ids import session_ids
 from repacket_packets.text.times import time_window
 
-__all__ = ["StallReading", "is_stall", "read_stall", "session_ids"]
+__all__ = ["StallReading", "is_stall", "read_stall"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +33,7 @@ class StallReading:
 def is_stall(title: str, body: str) -> bool:
     """Whether the author reports that a coding agent's session stopped making progress."""
     return may_report_stall(f"{title}\n{body}") and reports_stall(
-        features(*title_and_blocks(title, body)), trained_models()
+        features_of(*title_and_blocks(title, body)), trained_models()
     )
 
 
@@ -51,4 +50,4 @@ def _patterns(title: str, blocks: list[str]) -> tuple[str, ...]:
     models = trained_models()
     said = " ".join([title, *blocks])
     named = tuple(name for name in pattern_names(models) if name in said)
-    return named or likely_patterns(features(title, blocks), models)
+    return named or likely_patterns(features_of(title, blocks), models)

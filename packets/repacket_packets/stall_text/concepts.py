@@ -7,7 +7,7 @@ from importlib.resources import files
 from itertools import product
 from typing import NamedTuple
 
-from repacket_packets.stall_text._words import stems
+from repacket_packets.stall_text.words import stems
 
 _NEGATIONS = frozenset(stems("not no never without neither nor none zero nothing yet instead"))
 _NEGATION_REACH = 4

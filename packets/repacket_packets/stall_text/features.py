@@ -5,11 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from repacket_packets.stall_text._concepts import Concept, concepts_in
-from repacket_packets.stall_text._words import stems
+from repacket_packets.stall_text.concepts import Concept, concepts_in
+from repacket_packets.stall_text.words import stems
+from repacket_packets.text.issue_form import told_in
 
 Features = dict[str, float]
 
+# A report says what is wrong near its start; what follows is diagnosis and system details.
+_MOST_CHARACTERS = 4_000
+_FENCE = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.M | re.S)
+_LINK = re.compile(r"https?://\S+")
 _MOST_WORDS = 110
 _USUAL_WORDS = 70
 _LEAD_WORDS = 35
@@ -57,6 +62,18 @@ _FILLERS = ("often", "keeps")
 _AT_WORK = ("machinery", "activity", "agent", "model", "vocabulary", "compaction", "thought")
 
 
+def title_and_blocks(title: str, body: str) -> tuple[str, list[str]]:
+    """Return the title, and the paragraphs that tell what happened."""
+    if len(body) > _MOST_CHARACTERS:
+        body = _FENCE.sub("", body)[:_MOST_CHARACTERS]
+    if not title.strip():
+        body = body.lstrip("\ufeff\r\n").replace("\n", "\n\n", 1)
+    blocks = [_LINK.sub("", block).replace("\n", " ") for block in told_in(body) if block]
+    if not title.strip() and blocks:
+        title = blocks.pop(0)
+    return title[:_MOST_CHARACTERS], blocks
+
+
 def _weighed_by_place(words: list[str]) -> tuple[dict[Concept, float], Features, list[Concept]]:
     """Any long text has an "again" and a "nothing" somewhere, so later sentences count for less."""
     concepts: dict[Concept, float] = {}
@@ -75,7 +92,7 @@ def _weighed_by_place(words: list[str]) -> tuple[dict[Concept, float], Features,
     return concepts, claims, sequence
 
 
-def features(title: str, blocks: list[str]) -> Features:
+def features_of(title: str, blocks: list[str]) -> Features:
     """Words, concepts, and what each symptom is said of."""
     title_words = stems(title)
     all_words = [*title_words, ".", *stems(" . ".join(blocks))]

@@ -3,8 +3,8 @@
 import string
 from functools import cache
 
-from repacket_packets.stall_text._concepts import phrases
-from repacket_packets.stall_text._words import stems
+from repacket_packets.stall_text.concepts import phrases
+from repacket_packets.stall_text.words import stems
 
 _SEPARATORS = (string.punctuation + string.digits).encode()
 _LOWER_CASE_WORDS = bytes.maketrans(

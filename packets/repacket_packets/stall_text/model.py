@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 from math import exp
 
-from repacket_packets.stall_text._features import Features
+from repacket_packets.stall_text.features import Features
 
 # Each model's weight for each feature, and its intercept under BIAS.
 Models = dict[str, dict[str, float]]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from repacket_packets.text.markdown import Block, parse
+from repacket_packets.text.markdown import MarkdownBlock, parse
 from repacket_packets.text.provenance import Text
 from repacket_packets.text.redact import redact
 
@@ -89,7 +89,7 @@ def _section(markdown: str) -> tuple[str, list[str]]:
     return "", []
 
 
-def _items(blocks: Iterator[Block], title_rank: int) -> Iterator[str]:
+def _items(blocks: Iterator[MarkdownBlock], title_rank: int) -> Iterator[str]:
     """Up to the end of the section, less the parts that it sets aside."""
     begun = listed = in_parts = False
     aside_depth: int | None = None

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from repacket_packets.text.markdown import Block, parse
+from repacket_packets.text.markdown import MarkdownBlock, parse
 
 # The notes that agents' own bug commands add.
 _BOILERPLATE = re.compile(r"\[ACTION REQUIRED\]|Note: Error logs")
@@ -63,12 +63,12 @@ def told_in(body: str) -> Iterator[str]:
             yield words
 
 
-def _without_bold_line(block: Block) -> Iterator[Block]:
+def _without_bold_line(block: MarkdownBlock) -> Iterator[MarkdownBlock]:
     """A paragraph's first line is a heading if it is all in bold."""
     if not _BOLD_LINE.fullmatch(block.source.partition("\n")[0].strip()):
         yield block
         return
     heading, _, rest = block.words.partition("\n")
-    yield Block(heading, heading, rank=1)
+    yield MarkdownBlock(heading, heading, rank=1)
     if rest:
-        yield Block(rest, rest)
+        yield MarkdownBlock(rest, rest)

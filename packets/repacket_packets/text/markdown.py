@@ -19,7 +19,7 @@ _LONGEST_MARKED_UP = 4_000
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class MarkdownBlock:
     """A heading, paragraph, list item or table row outside quotes, code and hidden comments."""
 
     source: str  # as it was typed, less its check box and hidden comments
@@ -40,17 +40,17 @@ class Document:
         _MARKDOWN.block.parse(source, _MARKDOWN, self._references, self.tokens)
 
     @cached_property
-    def blocks(self) -> tuple[Block, ...]:
+    def blocks(self) -> tuple[MarkdownBlock, ...]:
         """The author's own blocks, in order."""
         blocks = []
         opener = Token("", "", 0)
-        cells: list[Block] = []
+        cells: list[MarkdownBlock] = []
         for token in self._own_tokens():
             if token.type == "hr":
-                blocks.append(Block("", "", rank=1))
+                blocks.append(MarkdownBlock("", "", rank=1))
             elif token.type == "tr_close":
                 row = ": ".join(cell.words for cell in cells if cell.words)
-                blocks.append(Block(row, row))
+                blocks.append(MarkdownBlock(row, row))
                 cells = []
             elif token.type == "inline":
                 in_table = opener.tag in ("td", "th")
@@ -80,11 +80,11 @@ class Document:
             elif not quote_depth:
                 yield token
 
-    def _block(self, inline: Token, opener: Token) -> Block:
+    def _block(self, inline: Token, opener: Token) -> MarkdownBlock:
         source = _without_comments(inline.content).strip()
         box = _BOX.match(source)
         source = source[box.end() :] if box else source
-        return Block(
+        return MarkdownBlock(
             source,
             self._words(source),
             rank=int(opener.tag[1]) if opener.type == "heading_open" else 0,

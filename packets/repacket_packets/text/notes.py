@@ -35,7 +35,7 @@ class Note(NamedTuple):
         return self.marker == "fleet-claim" or self.state in _QUEUE_STATES
 
 
-class Command(NamedTuple):
+class SlashCommand(NamedTuple):
     verb: str  # in lower case, and perhaps none that we know
     argument: str
 
@@ -65,13 +65,13 @@ def _with_state(fields: dict[str, str], transition: str) -> dict[str, str]:
     return {"state": arrow[1]} | fields if arrow else fields
 
 
-def commands_in(comment: str) -> list[Command]:
+def commands_in(comment: str) -> list[SlashCommand]:
     """Each `/repacket` that starts a line of its own, outside quotes, code and HTML."""
     if "/repacket" not in comment.lower():
         return []
     paragraphs = (block for block in parse(comment).blocks if not (block.rank or block.depth))
     return [
-        Command((found[1] or "").lower(), (found[2] or "").strip())
+        SlashCommand((found[1] or "").lower(), (found[2] or "").strip())
         for block in paragraphs
         for found in _COMMAND.finditer(block.source)
         # A code span or struck text may run over several lines.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from repacket_packets.text.markdown import parse
 
-Window = tuple[datetime, datetime]
+TimeWindow = tuple[datetime, datetime]
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
@@ -84,7 +84,7 @@ class _Mention(NamedTuple):
     has_clock: bool
 
 
-def time_window(text: str) -> Window | None:
+def time_window(text: str) -> TimeWindow | None:
     """The span of the times that a text gives; none if they are too far apart for one event."""
     if not _YEAR.search(text):
         return None

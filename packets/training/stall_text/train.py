@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from repacket_packets.stall_text._features import Features, features
-from repacket_packets.stall_text._model import (
+from repacket_packets.stall_text.features import Features, features_of, title_and_blocks
+from repacket_packets.stall_text.model import (
     BIAS,
     NO_PATTERN,
     SUBJECT,
@@ -24,7 +24,6 @@ from repacket_packets.stall_text._model import (
     likely_patterns,
     reports_stall,
 )
-from repacket_packets.stall_text._report import title_and_blocks
 
 HERE = Path(__file__).parent
 WEIGHTS = HERE.parents[1] / "repacket_packets/stall_text/weights.json"
@@ -129,8 +128,10 @@ def examples() -> list[Example]:
                 asides += islice(of_agents, 2 + len(known) % 7)
             else:
                 asides += islice(of_libraries, 1 + len(known) % 3)
-            padded = features(title, [*blocks, *asides])
-            known.append(Example(features(title, blocks), padded, label, issue.get("patterns", [])))
+            padded = features_of(title, [*blocks, *asides])
+            known.append(
+                Example(features_of(title, blocks), padded, label, issue.get("patterns", []))
+            )
     return known
 
 

@@ -6,13 +6,14 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from repacket.errors import BadInput, Refused, Unavailable
 from repacket.evidence.code.clones import cached_clone
 from tests.support.git_repo import GitRepo
+from tests.support.loopback import Handler, Server
 
 TOKEN = "ghs_notarealtoken"
 BASIC = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
@@ -30,32 +31,46 @@ def clone(origin, tmp_path):
     return partial(cached_clone, tmp_path / "cache", (tmp_path / "server").as_uri(), token=None)
 
 
+class GitBackend(Handler):
+    """Hands each request to `git http-backend`, as a web server would."""
+
+    def answer(self):
+        state = self.server.double
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        state.asked.set()
+        state.open.wait()
+        if self.headers["Authorization"] != f"Basic {BASIC}":
+            return self.reply(401, b"")
+        path, _, query = self.path.partition("?")
+        request = {
+            "GIT_PROJECT_ROOT": state.root,
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "REQUEST_METHOD": self.command,
+            "PATH_INFO": path,
+            "QUERY_STRING": query,
+            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+        }
+        done = subprocess.run(
+            ["git", "http-backend"], input=body, env=os.environ | request, capture_output=True
+        )
+        head, _, content = done.stdout.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ") for line in head.decode().splitlines())
+        return self.reply(200, content, headers)
+
+    do_GET = do_POST = answer
+
+
 @pytest.fixture
-def server(origin):
-    """Git's plain-file protocol on loopback, behind a token. It stalls while `open` is clear."""
-    origin.git("update-server-info")
-
-    class Handler(SimpleHTTPRequestHandler):
-        def do_GET(self):
-            httpd.asked.set()
-            httpd.open.wait()
-            if self.headers["Authorization"] != f"Basic {BASIC}":
-                return self.send_error(401)
-            self.path = self.path.removeprefix("/acme/app")
-            return super().do_GET()
-
-        def log_message(self, *args):
-            pass
-
-    httpd = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=origin.path / ".git"))
-    httpd.url = f"http://127.0.0.1:{httpd.server_port}"
-    httpd.asked, httpd.open = threading.Event(), threading.Event()
-    httpd.open.set()
-    threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
-    yield httpd
-    httpd.open.set()
-    httpd.shutdown()
-    httpd.server_close()
+def server(origin, tmp_path):
+    """Git over HTTP on loopback, behind a token. It stalls while `open` is clear."""
+    state = SimpleNamespace(root=str(tmp_path / "server"))
+    state.asked, state.open = threading.Event(), threading.Event()
+    state.open.set()
+    httpd = Server(state, GitBackend)
+    state.url = httpd.url
+    yield state
+    state.open.set()
+    httpd.stop()
 
 
 def test_a_refresh_follows_new_commits_and_a_new_default_branch(origin, clone):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repacket_packets.stall_text import StallReading, is_stall, read_stall
-from repacket_packets.stall_text._model import trained_models
-from repacket_packets.stall_text._report import title_and_blocks
+from repacket_packets.stall_text.features import title_and_blocks
+from repacket_packets.stall_text.model import trained_models
 from tests.packets.stall_text.scoring import f1, share_of_patterns_right, written
 from tests.support.shared import SHARED, needs_shared, shared_cases
 

@@ -1,7 +1,7 @@
 import pytest
 
 from repacket_packets.text.markdown import own_words
-from repacket_packets.text.notes import Command, commands_in, note_in
+from repacket_packets.text.notes import SlashCommand, commands_in, note_in
 
 
 @pytest.mark.parametrize(
@@ -53,9 +53,9 @@ def test_commands_are_lines_of_their_own():
     comment = 'Fine.\r\n/repacket set tests=["make *_all*"] \r\n/Repacket FIX\n\n/repacket'
 
     assert commands_in(comment) == [
-        Command("set", 'tests=["make *_all*"]'),
-        Command("fix", ""),
-        Command("", ""),
+        SlashCommand("set", 'tests=["make *_all*"]'),
+        SlashCommand("fix", ""),
+        SlashCommand("", ""),
     ]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from repacket_packets.stall_text import session_ids
+from repacket_packets.text.session_ids import session_ids
 
 SES = "ses_4c1d9e07affeHq3Lw8ZkT0bVnm"
 OTHER_SES = "ses_4c1d9a551ffeP7xGd2RcY6uJoe"

@@ -1,13 +1,10 @@
 """What a read of the code found."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from repacket.evidence.code.citations import Citation
 from repacket_packets.text.provenance import Text
-
-if TYPE_CHECKING:
-    from repacket.evidence.code.leads import Lead
 
 Status = Literal["unchecked", "intact", "moved", "changed", "gone", "ambiguous"]
 Verdict = Literal["holds", "no_longer_holds", "unchecked"]
@@ -56,11 +53,22 @@ class CheckedClaim:
     matches: tuple[Place, ...] = ()  # the first few
 
 
+@dataclass(frozen=True)
+class Lead:
+    """A place worth reading first. It is not a cause."""
+
+    path: str
+    start: int
+    end: int
+    why: str
+    tests: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class CodeReading:
     commit: str | None  # None if there was no repository to read
     citations: tuple[CheckedCitation, ...] = ()
     claims: tuple[CheckedClaim, ...] = ()
-    leads: tuple["Lead", ...] = ()
+    leads: tuple[Lead, ...] = ()
     leads_for: Text | None = None  # a lead's reason may repeat its words
     shallow: bool = False

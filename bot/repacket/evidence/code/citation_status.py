@@ -8,9 +8,9 @@ from textwrap import dedent
 
 from repacket.evidence.code import locate
 from repacket.evidence.code.checked import CheckedCitation, Commit, Place
-from repacket.evidence.code.follow import Cited, Fate, follow
+from repacket.evidence.code.follow import CitedLines, Whereabouts, follow
 from repacket.evidence.code.history import commits_touching, edits_between
-from repacket.evidence.code.thread import Located
+from repacket.evidence.code.thread import LocatedCitation
 from repacket.evidence.code.trees import Tree, Trees
 from repacket_packets.text.redact import is_secret_file, redact
 
@@ -21,7 +21,7 @@ _KEY_LINES = 120  # of the longest private key
 _MAX_HISTORIES = 20  # origins whose later commits are listed
 
 
-def check_citations(trees: Trees, located: Sequence[Located]) -> list[CheckedCitation]:
+def check_citations(trees: Trees, located: Sequence[LocatedCitation]) -> list[CheckedCitation]:
     started = [_start(trees, one) for one in located]
     fates = follow(trees, (cited for _, cited in started if cited))
     commits = _commits(trees, fates)
@@ -31,7 +31,7 @@ def check_citations(trees: Trees, located: Sequence[Located]) -> list[CheckedCit
     ]
 
 
-def _start(trees: Trees, located: Located) -> tuple[CheckedCitation, Cited | None]:
+def _start(trees: Trees, located: LocatedCitation) -> tuple[CheckedCitation, CitedLines | None]:
     """The result so far, and the lines that are still to be followed."""
     citation, origin, files = located.citation, located.origin, located.files
     result = CheckedCitation(
@@ -72,7 +72,7 @@ def _start(trees: Trees, located: Located) -> tuple[CheckedCitation, Cited | Non
             return replace(result, status="gone"), None
         span = range(span.start, len(source.lines))
     then = Place(files[0], span.start + 1, span.stop)
-    return replace(result, existed=True, then=then), Cited(origin.commit, files[0], span)
+    return replace(result, existed=True, then=then), CitedLines(origin.commit, files[0], span)
 
 
 def _whole_file(trees: Trees, tree: Tree, file: str, result: CheckedCitation) -> CheckedCitation:
@@ -100,7 +100,7 @@ def _not_found(trees: Trees, result: CheckedCitation) -> CheckedCitation:
 
 
 def _finish(
-    trees: Trees, result: CheckedCitation, fate: Fate, commits: Sequence[Commit]
+    trees: Trees, result: CheckedCitation, fate: Whereabouts, commits: Sequence[Commit]
 ) -> CheckedCitation:
     status, now, candidates, note = fate
     if now and status == "intact" and now.start != result.citation.start:
@@ -116,14 +116,16 @@ def _finish(
     )
 
 
-def _commits(trees: Trees, fates: Mapping[Cited, Fate]) -> dict[Cited, list[Commit]]:
+def _commits(
+    trees: Trees, fates: Mapping[CitedLines, Whereabouts]
+) -> dict[CitedLines, list[Commit]]:
     """What touched the lines that do not stand unchanged in their file: one log an origin."""
-    by_origin: dict[str, dict[Cited, set[str]]] = defaultdict(dict)
+    by_origin: dict[str, dict[CitedLines, set[str]]] = defaultdict(dict)
     for cited, (status, now, _, _) in fates.items():
         names = {cited.path, trees.at(cited.commit).successor(cited.path) or cited.path}
         if not (status in ("intact", "moved") and now and now.path in names):
             by_origin[cited.commit][cited] = names
-    commits: dict[Cited, list[Commit]] = {}
+    commits: dict[CitedLines, list[Commit]] = {}
     for origin, files in islice(by_origin.items(), _MAX_HISTORIES):
         edits = edits_between(trees.repository, origin, trees.target, set().union(*files.values()))
         commits |= {one: commits_touching(edits, names, one.span) for one, names in files.items()}

@@ -9,10 +9,10 @@ from repacket.evidence.code import locate
 from repacket.evidence.code.checked import CheckedClaim, Place, Verdict
 from repacket.evidence.code.citations import Citation
 from repacket.evidence.code.claims import Claim
-from repacket.evidence.code.follow import Cited, follow
+from repacket.evidence.code.follow import CitedLines, follow
 from repacket.evidence.code.searches import Search
 from repacket.evidence.code.source import DEFINER
-from repacket.evidence.code.thread import Located
+from repacket.evidence.code.thread import LocatedCitation
 from repacket.evidence.code.trees import Tree, Trees
 from repacket_packets.text.provenance import Text
 
@@ -30,7 +30,7 @@ class _Match(NamedTuple):
     line: str
 
 
-class _Scope(NamedTuple):
+class _SearchedPlace(NamedTuple):
     """The tree and place that a claim meant, and that place at the target."""
 
     tree: Tree
@@ -38,14 +38,14 @@ class _Scope(NamedTuple):
     now: Place | None
 
 
-class _Ruling(NamedTuple):
+class _ClaimOutcome(NamedTuple):
     verdict: Verdict
     note: str
     matches: Sequence[_Match] = ()
 
 
 def check_claim(
-    trees: Trees, claim: Claim, written: Text, files: Sequence[Located], base: str
+    trees: Trees, claim: Claim, written: Text, files: Sequence[LocatedCitation], base: str
 ) -> CheckedClaim:
     """`files` are the claim's own, located; `base` is the commit at which it was made."""
     try:
@@ -55,7 +55,9 @@ def check_claim(
     return CheckedClaim(written, verdict, note, tuple(match.place for match in matches[:_SHOWN]))
 
 
-def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> _Ruling:
+def _check(
+    trees: Trees, claim: Claim, files: Sequence[LocatedCitation], base: str
+) -> _ClaimOutcome:
     if not (search := claim.search):
         raise _CannotCheck("only a search for fixed strings in whole files can be run again")
     if not (files or claim.folders):
@@ -68,7 +70,7 @@ def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> _
     if _stands(claim, matches, file_count):
         if claim.exclusive and claim.is_positive:
             _require_no_other(trees, claim, search, {match.place.path for match in matches})
-        return _Ruling("holds", _tally(matches), matches)
+        return _ClaimOutcome("holds", _tally(matches), matches)
     if claim.kind == "unused":
         raise _CannotCheck("the name is there, but a search cannot tell how it is used")
     if claim.was_run and len(matches) < claim.count and "." in "".join(search.terms):
@@ -81,11 +83,11 @@ def _check(trees: Trees, claim: Claim, files: Sequence[Located], base: str) -> _
                 raise _CannotCheck("as we read it, it did not hold when it was written either")
             aside = "; nor did it hold at the commit that was cited"
     note, shown = _instead(trees, claim, search, matches)
-    return _Ruling("no_longer_holds", note + aside, shown)
+    return _ClaimOutcome("no_longer_holds", note + aside, shown)
 
 
 def _now_and_before(
-    trees: Trees, claim: Claim, search: Search, scopes: Sequence[_Scope]
+    trees: Trees, claim: Claim, search: Search, scopes: Sequence[_SearchedPlace]
 ) -> tuple[list[_Match], list[_Match]]:
     """The lines that match at the target, and those that matched in the claim's own files."""
     now = trees.at(trees.target)
@@ -135,20 +137,20 @@ def _tally(matches: list[_Match]) -> str:
     )
 
 
-def _scope(trees: Trees, located: Located, *, whole: bool) -> _Scope:
+def _scope(trees: Trees, located: LocatedCitation, *, whole: bool) -> _SearchedPlace:
     if len(located.files) != 1:
         raise _CannotCheck("a file that it names is ambiguous, or is not in this repository")
     path, citation, commit = located.files[0], located.citation, located.origin.commit
     tree = trees.at(commit or trees.target)
     if whole or citation.start is None or citation.end is None:
         successor = tree.successor(path)
-        return _Scope(tree, Place(path), Place(successor) if successor else None)
+        return _SearchedPlace(tree, Place(path), Place(successor) if successor else None)
     source = tree.source(path)
     if not (commit and source and citation.end <= len(source.lines)):
         raise _CannotCheck("its lines could not be followed")
-    cited = Cited(commit, path, range(citation.start - 1, citation.end))
+    cited = CitedLines(commit, path, range(citation.start - 1, citation.end))
     then = Place(path, citation.start, citation.end)
-    return _Scope(tree, then, follow(trees, [cited])[cited].now)
+    return _SearchedPlace(tree, then, follow(trees, [cited])[cited].now)
 
 
 def _matches(tree: Tree, place: Place, search: Search) -> list[_Match]:

@@ -17,10 +17,10 @@ from filelock import FileLock, Timeout
 
 from repacket.errors import BadInput, Refused, Unavailable
 from repacket.evidence.code.git import Repository, decode, git_environment
+from repacket_packets.values import is_repo
 
 TIMEOUT = 300  # seconds for a clone, with the wait for another bot's
 
-_REPO = re.compile(r"\w[\w.-]*/(?!\.+$)[\w.-]+", re.ASCII)
 _DENIED = re.compile(
     r"not found|not appear to be a git repo|Authentication failed|could not read|error: 40[134]"
 )
@@ -33,7 +33,7 @@ def cached_clone(
 
     Today's code comes first. If the history does not come within `seconds`, the clone is shallow.
     """
-    if not _REPO.fullmatch(repo):
+    if not is_repo(repo):
         raise BadInput(f"{repo!r} is not a repository's owner/name.")
     server = urlsplit(server_url)
     if server.scheme not in ("https", "http", "file") or "@" in server.netloc:
@@ -121,13 +121,8 @@ def _create(clone: Path, remote: _Remote) -> None:
     for abandoned in clone.parent.glob(f"{clone.name}+*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     partial = clone.with_name(f"{clone.name}+{os.urandom(6).hex()}")
-    arguments = ("--quiet", "--bare", "--template=", "--", remote.url, str(partial))
-    try:
-        remote.git("clone", "--depth=1", *arguments)
-    except Unavailable as error:
-        if "does not support shallow" not in str(error):  # as a server of plain files does not
-            raise
-        remote.git("clone", *arguments)
+    options = ("--quiet", "--bare", "--depth=1", "--template=")
+    remote.git("clone", *options, "--", remote.url, str(partial))
     partial.rename(clone)
 
 

@@ -17,7 +17,7 @@ _SAME_TEXT = "the same text, but in code that was rewritten"
 _IMPORT = re.compile(r"(?:import|from \S+ import|use|using|require|#include|package)\b")
 
 
-class Cited(NamedTuple):
+class CitedLines(NamedTuple):
     """Lines that exist in a text file at `commit`, counted from 0."""
 
     commit: str
@@ -25,14 +25,16 @@ class Cited(NamedTuple):
     span: range
 
 
-class Fate(NamedTuple):
+class Whereabouts(NamedTuple):
+    """What became of cited lines. Their heir is the place that they have at the target."""
+
     status: Status
     now: Place | None = None
     candidates: tuple[Place, ...] = ()
     note: str = ""
 
 
-class _Heir(NamedTuple):
+class _CopyElsewhere(NamedTuple):
     """A copy in another file. Ordered: the best is the greatest."""
 
     with_owner: bool
@@ -41,7 +43,7 @@ class _Heir(NamedTuple):
     start: int
 
 
-def follow(trees: Trees, cited: Iterable[Cited]) -> dict[Cited, Fate]:
+def follow(trees: Trees, cited: Iterable[CitedLines]) -> dict[CitedLines, Whereabouts]:
     follower = _Follower(trees)
     in_order = sorted(set(cited), key=lambda one: (one.commit, one.path, one.span.start))
     fates = {one: follower.in_own_file(one) for one in in_order}
@@ -59,7 +61,7 @@ class _Follower:
         self._trees = trees
         self._now = trees.at(trees.target)
 
-    def in_own_file(self, cited: Cited) -> Fate | None:
+    def in_own_file(self, cited: CitedLines) -> Whereabouts | None:
         """None if the lines may have left their file."""
         if not (later := self._later(cited)):
             return None
@@ -77,14 +79,14 @@ class _Follower:
         in_block = edited and new.scope(edited.start) == old.scope(span.start)
         if edited and not any(heir.likeness.same_scope or not in_block for heir in heirs):
             is_same = new.lines[edited.start : edited.stop] == old.lines[span.start : span.stop]
-            return Fate("changed", _place(path, edited), note=_SAME_TEXT if is_same else "")
+            return Whereabouts("changed", _place(path, edited), note=_SAME_TEXT if is_same else "")
         return _among(cited, [(path, heir.start) for heir in heirs])
 
-    def is_orphan(self, cited: Cited) -> bool:
+    def is_orphan(self, cited: CitedLines) -> bool:
         owner, later = self._old(cited).owner(cited.span.start), self._later(cited)
         return bool(owner and later and owner not in later[1].definitions)
 
-    def other_homes(self, lost: list[Cited]) -> Mapping[Cited, list[str]]:
+    def other_homes(self, lost: list[CitedLines]) -> Mapping[CitedLines, list[str]]:
         """The changed files that now hold a telling line of each, from one pass over them."""
         clues = {one: _clues(self._old(one), one.span) for one in lost}
         wanted = {clue for some in clues.values() for clue in some}
@@ -102,11 +104,13 @@ class _Follower:
             for one, some in clues.items()
         }
 
-    def elsewhere(self, cited: Cited, homes: list[str], in_file: Fate | None) -> Fate:
+    def elsewhere(
+        self, cited: CitedLines, homes: list[str], in_file: Whereabouts | None
+    ) -> Whereabouts:
         """`in_file` is what the lines' own file suggests, if anything."""
         then, old, span = self._trees.at(cited.commit), self._old(cited), cited.span
         lines, owner = old.lines[span.start : span.stop], old.owner(span.start)
-        heirs: list[_Heir] = []
+        heirs: list[_CopyElsewhere] = []
         remnants, is_boilerplate = [], len(old.occurrences(lines)) > 1
         for path in homes:
             is_other = path in then.differing and path != then.successor(cited.path)
@@ -119,9 +123,11 @@ class _Follower:
             owner_is_new = owner in new.definitions and owner not in before.definitions
             if owner_is_new or len(new.occurrences(lines)) > twins:
                 heirs += (
-                    _Heir(new.owner(start) == owner is not None, score.shared_blocks, path, start)
+                    _CopyElsewhere(
+                        new.owner(start) == owner is not None, score.shared_blocks, path, start
+                    )
                     for score, start in matching.copies(old, span, new)
-                    if matching.is_heir_abroad(old, span, score)
+                    if matching.is_heir_elsewhere(old, span, score)
                 )
             remnant = matching.remnant(old, span, new)
             if remnant and not matching.remnant(old, span, before):
@@ -136,34 +142,34 @@ class _Follower:
             return in_file._replace(status="changed", note=_SAME_TEXT)
         return in_file or self._last_traces(cited, [] if is_boilerplate else remnants)
 
-    def _last_traces(self, cited: Cited, remnants: list[Place]) -> Fate:
+    def _last_traces(self, cited: CitedLines, remnants: list[Place]) -> Whereabouts:
         """With no exact heir: the lines are gone only if nothing could be them."""
         old, span, later = self._old(cited), cited.span, self._later(cited)
         if later and (remnant := matching.remnant(old, span, later[1])):
             remnants = [_place(later[0], remnant)]
         if len(remnants) > 1:
-            return Fate("ambiguous", candidates=tuple(remnants))
+            return Whereabouts("ambiguous", candidates=tuple(remnants))
         if remnants:
-            return Fate("changed", remnants[0])
+            return Whereabouts("changed", remnants[0])
         if not later:
-            return Fate("gone")
+            return Whereabouts("gone")
         path, new, hunks = later
         if region := matching.rewritten(old, span, new, hunks):
-            return Fate("changed", _place(path, region))
+            return Whereabouts("changed", _place(path, region))
         lines = old.lines[span.start : span.stop]
         alike = new.occurrences(lines)
         block_stands = old.scope(span.start) in new.blocks
         is_blank = not matching.own_weight(old, span)
         if len(alike) >= len(old.occurrences(lines)) or (is_blank and block_stands):
             return _lost_in(path)
-        return Fate("gone")
+        return Whereabouts("gone")
 
-    def _old(self, cited: Cited) -> SourceFile:
+    def _old(self, cited: CitedLines) -> SourceFile:
         source = self._trees.at(cited.commit).source(cited.path)
         assert source
         return source
 
-    def _later(self, cited: Cited) -> tuple[str, SourceFile, list[Hunk]] | None:
+    def _later(self, cited: CitedLines) -> tuple[str, SourceFile, list[Hunk]] | None:
         then = self._trees.at(cited.commit)
         path = then.successor(cited.path)
         if not path or not (new := self._now.source(path)):
@@ -182,20 +188,22 @@ def _clues(old: SourceFile, span: range) -> list[bytes]:
     return [line.encode() for line in ranked if weight(line) > 6]
 
 
-def _among(cited: Cited, places: list[tuple[str, int]]) -> Fate | None:
+def _among(cited: CitedLines, places: list[tuple[str, int]]) -> Whereabouts | None:
     if len(places) > 1:
         size = len(cited.span)
-        return Fate("ambiguous", None, tuple(_place(p, range(s, s + size)) for p, s in places))
+        return Whereabouts(
+            "ambiguous", None, tuple(_place(p, range(s, s + size)) for p, s in places)
+        )
     return _same(cited, *places[0]) if places else None
 
 
-def _lost_in(path: str) -> Fate:
-    return Fate("ambiguous", None, (Place(path),), "too like other lines to be followed")
+def _lost_in(path: str) -> Whereabouts:
+    return Whereabouts("ambiguous", None, (Place(path),), "too like other lines to be followed")
 
 
-def _same(cited: Cited, path: str, start: int) -> Fate:
+def _same(cited: CitedLines, path: str, start: int) -> Whereabouts:
     status: Status = "intact" if (path, start) == (cited.path, cited.span.start) else "moved"
-    return Fate(status, _place(path, range(start, start + len(cited.span))))
+    return Whereabouts(status, _place(path, range(start, start + len(cited.span))))
 
 
 def _place(path: str, span: range) -> Place:

@@ -10,13 +10,13 @@ from typing import IO, Any
 from repacket.errors import BadInput
 from repacket_packets.issue import COMMENT_MARKER
 from repacket_packets.text.provenance import Text
+from repacket_packets.text.references import issue_url
 from repacket_packets.values import at
 
 MAX_BYTES = 64 * 2**20
 
 _JSON_START = re.compile(r'\s*+(?:(?:\[\s*+)?\{\s*+["}]|\[\s*+\]\s*+$)')
 _NEXT = re.compile(r"\S")
-_ISSUE_URL = re.compile(r"/([\w.-]+/[\w.-]+)/(?:issues|pull)/\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,13 +93,13 @@ def _document(value: Any) -> IssueText:
         raise ValueError("`comments` is not a list")
     posts = (post if isinstance(post, dict) else {"body": post} for post in comments)
     passages = (Text(_text(post, "body"), written_at=_date(post)) for post in posts)
-    url = _ISSUE_URL.search(str(value.get("html_url") or value.get("url")))
+    issue = issue_url(value.get("html_url") or value.get("url"))
     return IssueText(
         _text(value, "title"),
         _text(value, "body") or _text(value, "text"),
         _date(value),
         tuple(passage for passage in passages if COMMENT_MARKER not in passage.words),
-        url[1] if url else None,
+        issue.repo if issue else None,
     )
 
 

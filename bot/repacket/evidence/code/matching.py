@@ -131,7 +131,7 @@ def heirs_in_file(
     ]
 
 
-def is_heir_abroad(old: SourceFile, span: range, score: Likeness) -> bool:
+def is_heir_elsewhere(old: SourceFile, span: range, score: Likeness) -> bool:
     """Whether a copy in another file is the cited code, where one line alike is no proof."""
     own = own_weight(old, span)
     if score.same_scope and (old.scope(span.start) or defines(old.lines[span.start])):

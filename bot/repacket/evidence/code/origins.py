@@ -92,8 +92,7 @@ class Origins:
         """The origin, or None for a link to the main branch; and the path after the ref."""
         assert link.ref
         if _COMMIT_ID.fullmatch(link.ref):
-            commit = self._find(link.ref)
-            return Origin(commit, "named") if commit else self._missing(), link.path
+            return self.given(link.ref), link.path
         if link.ref in _MAIN_BRANCHES:
             return None, link.path
         parts = [link.ref, *link.path.split("/")]

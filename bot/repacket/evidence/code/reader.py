@@ -12,7 +12,7 @@ from repacket.evidence.code.claim_verdicts import check_claim
 from repacket.evidence.code.claims import Claim, find_claims
 from repacket.evidence.code.git import Repository
 from repacket.evidence.code.origins import Origins
-from repacket.evidence.code.thread import Locator, Parsed, distinct, parse
+from repacket.evidence.code.thread import Locator, Passage, distinct, parse
 from repacket.evidence.code.trees import Trees
 from repacket_packets.text.provenance import Text
 
@@ -61,7 +61,7 @@ class CodeReader:
         )
 
     def _citations(
-        self, cited: list[tuple[Parsed, Citation]], locator: Locator
+        self, cited: list[tuple[Passage, Citation]], locator: Locator
     ) -> Iterator[CheckedCitation]:
         # Of too many, the first and the last matter most: the report, and the latest triage.
         opening = sum(passage is cited[0][0] for passage, _ in cited[: MAX_CITATIONS // 2])
@@ -73,7 +73,7 @@ class CodeReader:
         for index, (passage, citation) in enumerate(cited):
             yield checked.get(index) or _unchecked(passage, citation, note)
 
-    def _claims(self, thread: list[Parsed], locator: Locator) -> Iterator[CheckedClaim]:
+    def _claims(self, thread: list[Passage], locator: Locator) -> Iterator[CheckedClaim]:
         claims = _claims_of(thread)
         # Strangers cannot crowd out a maintainer's claim.
         chosen = set(
@@ -105,13 +105,13 @@ def read_without_code(passages: Sequence[Text]) -> CodeReading:
     )
 
 
-def _unchecked(passage: Parsed, citation: Citation, note: str = "") -> CheckedCitation:
+def _unchecked(passage: Passage, citation: Citation, note: str = "") -> CheckedCitation:
     return CheckedCitation(citation, passage.part(str(citation), citation.offset), note=note)
 
 
-def _claims_of(thread: list[Parsed]) -> list[tuple[Parsed, Claim, Text]]:
+def _claims_of(thread: list[Passage]) -> list[tuple[Passage, Claim, Text]]:
     """Each claim once: as it was first made, unless a trusted author made it after a stranger."""
-    claims: dict[object, tuple[Parsed, Claim, Text]] = {}
+    claims: dict[object, tuple[Passage, Claim, Text]] = {}
     for passage in thread:
         for claim in find_claims(passage.layout, passage.citations):
             key = (claim.text, claim.search, tuple(map(str, claim.files)))

@@ -12,11 +12,11 @@ from repacket.evidence.code.trees import Trees
 from repacket_packets.text.provenance import Text
 
 MAX_ORIGINS = 40  # commits from which one thread's citations are followed
-_MAX_DUG = 10  # paths to look for in the whole history
+_MAX_REMOVED = 10  # paths to look for in the whole history
 
 
 @dataclass(frozen=True, slots=True)
-class Parsed:
+class Passage:
     """An issue's body, or one comment."""
 
     text: Text
@@ -31,19 +31,19 @@ class Parsed:
 
 
 @dataclass(frozen=True, slots=True)
-class Located:
+class LocatedCitation:
     citation: Citation
     written: Text
     origin: Origin
     files: tuple[str, ...] = ()  # at the origin, or at the target if the origin is unknown
 
 
-def parse(text: Text) -> Parsed:
+def parse(text: Text) -> Passage:
     layout = Layout(text.words)
-    return Parsed(text, layout, find_citations(layout))
+    return Passage(text, layout, find_citations(layout))
 
 
-def distinct(thread: list[Parsed]) -> Iterator[tuple[Parsed, Citation]]:
+def distinct(thread: list[Passage]) -> Iterator[tuple[Passage, Citation]]:
     """Each passage's citations once, less those that it only quotes from an earlier passage."""
     earlier: set[tuple[str, str | None]] = set()
     for passage in thread:
@@ -63,7 +63,7 @@ class Locator:
         self,
         trees: Trees,
         origins: Origins,
-        thread: list[Parsed],
+        thread: list[Passage],
         repos: Collection[str],
         cited_at: str | None,
     ) -> None:
@@ -73,23 +73,23 @@ class Locator:
         self._given = origins.given(cited_at) if cited_at else None
         self._named = cache(origins.named_in)
         self._followed: set[str] = set()
-        self._dug: dict[str, str | None] = {}
+        self._last_holders: dict[str, str | None] = {}  # the last commit with each removed path
         self._paths = {locate.normal_path(c.path) for one in thread for c in one.citations}
 
-    def origin(self, passage: Parsed, offset: int) -> Origin:
+    def origin(self, passage: Passage, offset: int) -> Origin:
         if self._given:
             return self._given
         if named := self._named(passage.layout):
             return nearest(named, passage.layout, offset)
         return self._origins.of_date(passage.text.written_at)
 
-    def locate(self, passage: Parsed, citation: Citation) -> Located:
+    def locate(self, passage: Passage, citation: Citation) -> LocatedCitation:
         origin, meant = None, citation
         written = passage.part(str(citation), citation.offset)
         if citation.repo:
             if self._repos and citation.repo.lower() not in self._repos:
                 elsewhere = Origin(None, "named", "a link into another repository")
-                return Located(citation, written, elsewhere)
+                return LocatedCitation(citation, written, elsewhere)
             origin, path = self._origins.of_link(citation, passage.text.written_at)
             meant = replace(citation, path=path)
         origin = origin or self.origin(passage, citation.offset)
@@ -105,7 +105,7 @@ class Locator:
         sentence = passage.layout.text[slice(*passage.layout.sentence(citation.offset))]
         spelt_out = [file for file in files if "/" in file and file in self._paths]
         files = locate.settle(tree, files, sentence, spelt_out)
-        return Located(citation, written, origin, tuple(files))
+        return LocatedCitation(citation, written, origin, tuple(files))
 
     def _other_origin(self, origin: Origin, citation: Citation) -> Origin | None:
         """For a file that the origin lacks: it may be newer, or it may have been removed."""
@@ -115,9 +115,13 @@ class Locator:
         path = locate.normal_path(citation.path)
         if origin.basis == "named" or locate.is_outside(path) or not path.isprintable():
             return None
-        if path not in self._dug and len(self._dug) < _MAX_DUG and ("/" in path or citation.start):
-            self._dug[path] = self._trees.repository.last_commit_with(target, path)
-        commit = self._dug.get(path)
+        if (
+            path not in self._last_holders
+            and len(self._last_holders) < _MAX_REMOVED
+            and ("/" in path or citation.start)
+        ):
+            self._last_holders[path] = self._trees.repository.last_commit_with(target, path)
+        commit = self._last_holders.get(path)
         return (
             Origin(commit, "assumed", "followed from the file's last version") if commit else None
         )

@@ -4,11 +4,11 @@ from repacket.errors import BadInput, Refused
 from repacket.tracker.base import RepoAccess
 from repacket.tracker.github import documents
 from repacket.tracker.github.client import GitHubClient, GraphqlReply, Json
-from repacket.tracker.github.reader import REPO_NAME
+from repacket_packets.values import is_repo
 
 
 def inspect(client: GitHubClient, repo: str) -> RepoAccess:
-    if not REPO_NAME.fullmatch(repo):
+    if not is_repo(repo):
         raise BadInput(f"{repo!r} is not a repository's name, which has the form OWNER/REPO.")
     owner, name = repo.split("/")
 

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from repacket.errors import Refused
 from repacket.tracker.github.client import GitHubClient, Json
-from repacket.tracker.github.reader import BATCH, REPO_NAME
+from repacket.tracker.github.reader import BATCH
+from repacket_packets.values import is_repo
 
 # Only issues have a filter by time; pull requests are read, newest first, until one is too old.
 UPDATES = """query Updates(
@@ -35,8 +36,8 @@ UPDATES = """query Updates(
 def updated_since(
     client: GitHubClient, repo: str, since: datetime, at_most: int
 ) -> set[int] | None:
-    """See `Tracker.updated_since`."""
-    if not REPO_NAME.fullmatch(repo):
+    """Return the numbers that changed, or None if listing them would cost as much as reading."""
+    if not is_repo(repo):
         return None
     owner, name = repo.split("/")
     variables: Json = {"owner": owner, "name": name, "issues": True, "pulls": True}

@@ -1,6 +1,5 @@
 """Reading issues in batches. An issue is read whole, or it is Unknown."""
 
-import re
 from collections.abc import Collection
 from datetime import datetime
 
@@ -12,10 +11,10 @@ from repacket.tracker.github.client import GitHubClient, GraphqlReply, Json, fai
 from repacket.tracker.github.labels import LabelWriter
 from repacket.tracker.github.trust import Permissions
 from repacket_packets.issue import ClosingPull, Comment, Issue, IssueRef
+from repacket_packets.values import is_repo
 
 BATCH = 50
 MAX_COMMENTS = 1000
-REPO_NAME = re.compile(r"[\w-]{1,100}/[\w.-]{1,100}", re.ASCII)
 
 _PULLS = "closedByPullRequestsReferences"
 
@@ -81,7 +80,7 @@ class IssueReader:
         wanted = []
         for place in sorted(set(places.values())):
             # One value that GraphQL cannot take would fail the whole batch.
-            if REPO_NAME.fullmatch(place.repo) and 0 < place.number < 2**31:
+            if is_repo(place.repo) and 0 < place.number < 2**31:
                 wanted.append(place)
             else:
                 found[place] = Unknown(f"{place} is not of the form OWNER/REPO#N.", permanent=True)

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repacket.errors import BadInput
+from repacket.evidence.code.checked import Lead
 from repacket.evidence.code.git import Repository
-from repacket.evidence.code.leads import Lead, LeadFinder, index
+from repacket.evidence.code.leads import LeadFinder, index
 
 DISCOUNT = "Wrong total\n`apply_discount` ignores the coupon."
 VENDORED = "def apply_discount(total, coupon):\n    return apply_discount(total, coupon)\n"

@@ -1,5 +1,5 @@
 """The files and functions most likely to matter to an issue."""
 
-from repacket.evidence.code.leads.finder import Lead, LeadFinder
+from repacket.evidence.code.leads.finder import LeadFinder
 
-__all__ = ["Lead", "LeadFinder"]
+__all__ = ["LeadFinder"]

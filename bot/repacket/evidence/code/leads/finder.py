@@ -1,13 +1,13 @@
 """From an issue's text to leads."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from repacket.evidence.code.checked import Lead
 from repacket.evidence.code.git import Repository
 from repacket.evidence.code.leads.cache import cached_index
 from repacket.evidence.code.leads.focus import focus
@@ -16,17 +16,6 @@ from repacket.evidence.code.leads.ranking import Ranker, Shortlist, weigh
 
 MAX_LEADS = 10
 MAX_TRIED = 15  # each is parsed, and one that has no reason to give is passed over
-
-
-@dataclass(frozen=True)
-class Lead:
-    """A place worth reading first. It is not a cause."""
-
-    path: str
-    start: int
-    end: int
-    why: str
-    tests: tuple[str, ...] = ()
 
 
 class LeadFinder:

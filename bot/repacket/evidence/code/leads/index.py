@@ -40,7 +40,7 @@ _FORM_KEY = re.compile(r"^[ -]*+(?:label|description|value|placeholder):", re.MU
 
 
 @dataclass(frozen=True)
-class File:
+class IndexedFile:
     path: str
     blob: str
     size: int
@@ -50,7 +50,7 @@ class File:
 
 @dataclass(frozen=True)
 class Index:
-    files: Sequence[File]
+    files: Sequence[IndexedFile]
     fields: Mapping[str, Postings]
     form_lines: frozenset[str]
 
@@ -84,7 +84,7 @@ class Index:
 
     @classmethod
     def load(cls, folder: Path) -> "Index":
-        files = msgspec.json.decode((folder / "files.json").read_bytes(), type=list[File])
+        files = msgspec.json.decode((folder / "files.json").read_bytes(), type=list[IndexedFile])
         forms = msgspec.json.decode((folder / "forms.json").read_bytes(), type=frozenset[str])
         fields = {}
         for name in FIELDS if files else ():
@@ -119,7 +119,7 @@ def build_index(repository: Repository, commit: str) -> Index:
         builders["path"].add(text_keys(path.rpartition(".")[0] or path))
         builders["history"].add(text_keys(" ".join(subject for _, subject in changes)))
         recent = sum(0.5 ** (age / _HALF_LIFE) for age, _ in changes)
-        files.append(File(path, blob.id, blob.size, kind, recent))
+        files.append(IndexedFile(path, blob.id, blob.size, kind, recent))
     by_path = sorted(range(len(files)), key=lambda added: files[added].path)
     numbers = np.argsort(by_path).astype(np.int32)
     fields = {name: builders.pop(name).build(numbers) for name in FIELDS if files}

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from repacket.evidence.code.leads.bm25 import Scores
-from repacket.evidence.code.leads.index import File, Index
+from repacket.evidence.code.leads.index import Index, IndexedFile
 from repacket.evidence.code.leads.kinds import FileKind, subject
 from repacket.evidence.code.leads.words import fold
 
@@ -69,6 +69,6 @@ class Relations:
         return len(set(first).intersection(second))
 
 
-def _subject_of(file: File) -> str:
+def _subject_of(file: IndexedFile) -> str:
     name = subject(file.path)
     return fold(_TEST_AFFIX.sub("", name) if file.kind is FileKind.TEST else name)
