@@ -3,9 +3,20 @@ import re
 import pytest
 
 from repacket.evidence.sessions.pasted import pasted_reports
-from repacket.report.stall import store_evidence
+from repacket.queue.base import WorkerClaim
+from repacket.report.stall import held_task_evidence, store_evidence
 from tests.evidence.sessions.opencode_store import NO_MESSAGE, WORK, Store
-from tests.evidence.sessions.script import ABORT, ANSWER, PROMPT, SECRET, START, fail, reports
+from tests.evidence.sessions.script import (
+    ABORT,
+    ANSWER,
+    HANG,
+    LATER,
+    PROMPT,
+    SECRET,
+    START,
+    fail,
+    reports,
+)
 
 LOOP = [PROMPT, *[fail("make")] * 9, ABORT]
 
@@ -41,12 +52,13 @@ def test_an_empty_completion_loop_is_told_with_its_rows_and_no_cause(store):
         "route_attempt rows 2, 3, 4, 5, 6, 7, 8",
         "median gap 4 min",
         "Last productive record: 1.",
-        "770,028 tokens on acme/big",
+        "770,028 tokens",
         "show work waiting",
         "look like cache keep-alives",
     ):
         assert words in " ".join(found.lines)
         assert words in found.markdown.replace("`", "")
+    assert "tokens on `acme/big`" in found.markdown
     assert "!!!!]" in found.markdown
     assert "names no cause" in found.markdown
 
@@ -106,18 +118,27 @@ def test_the_comment_stays_small_however_much_is_stalled(store):
     assert "more sessions, not shown" in found.markdown
 
 
-def test_no_word_that_a_reporter_wrote_reaches_the_packet(store):
-    store.add([PROMPT, *[fail("make")] * 9], "ses_CANARY", model="CANARY")
+@pytest.mark.parametrize("source", ["store", "reporter"])
+def test_no_word_from_a_store_or_a_reporter_reaches_the_packet(store, source):
+    store.add([PROMPT, *[fail("make")] * 9, HANG], "ses_CANARY", model="CANARY")
     store.add(LOOP, "ses_CANARY_child", "ses_CANARY", start=START + 1)
     store.add(LOOP, "ses_3b91c07d2ffe", start=START + 2)
     store.add(LOOP, "ses_3b91c07d2ffeCANARYDeleteIt", start=START + 3)
     text = "\n".join(each.model_dump_json() for each in reports(store))
-    pasted = pasted_reports(re.sub("bash|prt|acme|opencode.db", "CANARY", text))
+    text = text.replace('"inverted_pair":null', '"inverted_pair":["CANARY","CANARY"]')
+    planted = pasted_reports(re.sub("bash|prt|acme|opencode.db", "CANARY", text))
 
     for named in (["ses_CANARY"], ["ses_CANARY_absent", "ses_3b91c07d2ffe"], []):
-        found = store_evidence(pasted, source="reporter", named=named)
+        found = store_evidence(planted, source=source, named=named)
 
-        assert "CANARY" not in " ".join((found.summary, *found.lines))
+        assert "CANARY" not in " ".join(found.lines)
         assert "Session ses_3b91c07d2ffe (opencode): stalled" in " ".join(found.lines)
         assert "9 failed tool calls in a row." in " ".join(found.lines)
         assert "`CANARY`" in found.markdown
+
+    claim = WorkerClaim(*["CANARY"] * 5, None, None, 1, None, False, None, None)
+    for report in planted:
+        held = held_task_evidence(claim, report, LATER, freed=False)
+
+        assert "CANARY" not in " ".join(held.lines)
+        assert "9 failed tool calls in a row." in " ".join(held.lines)

@@ -1,12 +1,13 @@
 """Store evidence for the packet and the issue comment."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
 from repacket.evidence.sessions.family import one_each
 from repacket.evidence.sessions.figures import Figures
-from repacket.evidence.sessions.findings import EARLIEST, is_random_id, safe_id
+from repacket.evidence.sessions.findings import EARLIEST, Route, StallFinding, is_random_id, safe_id
 from repacket.evidence.sessions.reports import SessionReport
 from repacket.queue.base import WorkerClaim
 from repacket.report import stall_words as words
@@ -25,6 +26,9 @@ _UNNAMED = {
     "the ones that it is about.",
     "reporter": "The issue names no session, so these may not be the ones that it is about.",
 }
+# The letters that end an id of opencode's could spell something; its start is a time.
+_TIME_AND_LETTERS = re.compile(r"((?:ses|msg|prt)_[0-9a-f]{12})[0-9A-Za-z]{14}")
+_HIDDEN = "[id not shown]"
 _NO_CAUSE = "This is what the records show; it names no cause."
 
 
@@ -34,11 +38,7 @@ def store_evidence(
     source: Literal["store", "reporter"],
     named: Collection[str] = (),
 ) -> Evidence | None:
-    """What the reports show. `named` are the session ids that the issue gave.
-
-    The lines and the summary go into the next agent's prompt. Of what a reporter wrote they hold
-    only numbers, times, and ids that have no room for words.
-    """
+    """What the reports show. `named` are the session ids that the issue gave."""
     if not reports:
         return None
     latest = one_each(sorted(reports, key=lambda report: report.last_at or EARLIEST))
@@ -67,16 +67,12 @@ def store_evidence(
             )
         return said
 
-    several = len(latest) > 1
-    told = _bare_lines if source == "reporter" else _lines
-    lines = [*preface(_wordless), *(line for r in notable[:_MOST_SESSIONS] for line in told(r))]
-    if several or not notable:
-        lines.append(" ".join(words.totals(figures)))
+    shown = figures if len(latest) > 1 or not notable else None
     return Evidence(
         source=source,
         summary=_summary(notable, figures, source, ids, absent),
-        lines=tuple(PacketLine.of(Computed(line)) for line in lines),
-        markdown=_markdown(preface(_code), notable, figures if several or not notable else None),
+        lines=_packet_lines(preface(_wordless), notable[:_MOST_SESSIONS], shown),
+        markdown=_markdown(preface(_code), notable, shown),
     )
 
 
@@ -104,11 +100,10 @@ def held_task_evidence(
     outcome = "was released" if freed else "was left with it"
     remedy = "repacket released the claim." if freed else f"To free it: `{RELEASE_COMMAND}`"
     detail = f"At {words.time(now)}: {held_task_detail(claim, report, now, _code)} {remedy}"
-    lines = (f"A worker stalled while it held task {claim.task}.", *_lines(report))
     return Evidence(
         source="worker",
         summary=f"Session {report.session} stalled at {since}, and task {claim.task} {outcome}",
-        lines=tuple(PacketLine.of(Computed(line)) for line in lines),
+        lines=_packet_lines(["A worker stalled while it held this issue's task."], [report], None),
         markdown=_markdown([detail], [report], None),
     )
 
@@ -137,25 +132,39 @@ def _summary(
     return f"Reporter-supplied: {said}" if source == "reporter" else said
 
 
+def _packet_lines(
+    preface: Iterable[str], reports: Iterable[SessionReport], figures: Figures | None
+) -> tuple[PacketLine, ...]:
+    """Our own words, numbers, times, and ids that have no room for words.
+
+    No name goes into the next agent's prompt, whatever its source: a model makes up the names of
+    tools and the ids of calls, and a store may be a file that a stranger sent.
+    """
+    lines = [*preface, *(line for report in reports for line in _lines(report))]
+    if figures:
+        lines.append(" ".join(words.totals(figures)))
+    return tuple(PacketLine.of(Computed(line)) for line in lines)
+
+
 def _lines(report: SessionReport) -> Iterator[str]:
-    yield f"Session {report.session} ({report.format}): {words.state(report)}."
-    for finding in report.findings[:_MOST_FINDINGS]:
-        heading = f"{report.session} {finding.pattern} ({finding.state}): {words.what(finding)}."
-        yield " ".join((heading, *words.facts(finding)))
-
-
-def _bare_lines(report: SessionReport) -> Iterator[str]:
     yield f"Session {_wordless(report.session)} ({report.format}): {words.state(report)}."
-    for finding in report.findings[:_MOST_FINDINGS]:
-        where = ", in a child session" if finding.child else ""
-        yield f"{finding.pattern} ({finding.state}{where}): {words.bare_facts(finding)}"
+    for finding in map(_nameless, report.findings[:_MOST_FINDINGS]):
+        heading = f"{finding.pattern} ({finding.state}): {words.what(finding, _wordless)}."
+        yield " ".join((heading, *words.facts(finding, _wordless)))
+
+
+def _nameless(finding: StallFinding) -> StallFinding:
+    """Without what would only read as hidden."""
+    left_out: dict[str, object] = {"tools": (), "route": Route()}
+    if _HIDDEN in map(_wordless, finding.record_ids):
+        left_out |= {"record_ids": (), "last_productive": None}
+    return finding.model_copy(update=left_out)
 
 
 def _wordless(id: str) -> str:
-    if not is_random_id(id):
-        return "[id not shown]"
-    # The letters that end an id of opencode's could spell something; its start is a time.
-    return id[:16] + "…" if id.startswith("ses_") and id[16:] else id
+    if timed := _TIME_AND_LETTERS.fullmatch(id):
+        return f"{timed[1]}…"
+    return id if is_random_id(id) else _HIDDEN
 
 
 def _markdown(preface: list[str], notable: list[SessionReport], figures: Figures | None) -> str:

@@ -21,26 +21,16 @@ _SHORTEST_KEEP_ALIVE_MS = 60_000
 
 
 def what(finding: StallFinding, mark: Mark = str) -> str:
-    words = (
-        PATTERNS[finding.pattern]
-        .wording(finding)
-        .format(count=f"{finding.count:,}", tools=", ".join(map(mark, finding.tools)))
-    )
+    words, tools = PATTERNS[finding.pattern].wording(finding), ", ".join(map(mark, finding.tools))
+    if not tools:
+        words = words.replace(" ({tools})", "")
+    words = words.format(count=f"{finding.count:,}", tools=tools or "tool")
     return f"in child session {mark(finding.child)}, {words}" if finding.child else words
 
 
 def facts(finding: StallFinding, mark: Mark = str) -> list[str]:
     """What proves a finding, and what the store cannot tell, as whole sentences."""
     return [_when(finding), *_records(finding, mark), *_cost(finding, mark), *_notes(finding, mark)]
-
-
-def bare_facts(finding: StallFinding) -> str:
-    """A finding in our own words and its numbers, with none of its ids or names."""
-    words = PATTERNS[finding.pattern].wording(finding).replace(" ({tools})", "")
-    said = [f"{words.format(count=f'{finding.count:,}', tools='tool')}.", _when(finding)]
-    if finding.spend.tokens:
-        said.append(f"Cost: {_spent(finding.spend.tokens, finding.spend.usd)}.")
-    return " ".join(said)
 
 
 def _when(finding: StallFinding) -> str:
@@ -51,7 +41,8 @@ def _when(finding: StallFinding) -> str:
 
 
 def _records(finding: StallFinding, mark: Mark) -> list[str]:
-    ids = list(map(mark, finding.record_ids))
+    if not (ids := list(map(mark, finding.record_ids))):
+        return []
     if finding.count > len(ids):
         ids.insert(len(ids) // 2, "…")
     kind = _RECORDS[finding.record_kind] + "s" * (finding.count > 1)
@@ -98,9 +89,10 @@ def _notes(finding: StallFinding, mark: Mark) -> list[str]:
     if finding.replayed_calls:
         notes.append(f"{counted(finding.replayed_calls, 'tool call')} replayed after the break.")
     if finding.open_call:
+        tools = f" ({', '.join(map(mark, finding.tools))})" if finding.tools else ""
         notes.append(
-            f"A call ({', '.join(map(mark, finding.tools))}) has no result; the store does not "
-            "show whether it hung, waits for a permission, or lost its process."
+            f"A call{tools} has no result; the store does not show whether it hung, waits for a "
+            "permission, or lost its process."
         )
     if finding.state == "background":
         notes.append("The parent session went on without it.")
