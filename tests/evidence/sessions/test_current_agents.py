@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import tempfile
 from datetime import datetime
 
 import pytest
@@ -275,6 +276,80 @@ def test_a_turn_that_gemini_takes_back(judged, steps, state):
     assert judged([*gemini_lines([PROMPT, *steps]), {"$rewindTo": "m0"}]).state == state
 
 
+def pi_cut_off(steps, at):
+    lines = pi_lines([*steps, ABORT])
+    lines[-1]["timestamp"], lines[-1]["message"]["errorMessage"] = iso(at), "Request aborted"
+    return lines
+
+
+def codex_cut_off(steps, at):
+    lines = codex_lines([*steps, ABORT], source="exec")
+    lines[-1]["timestamp"] = iso(at)
+    return lines
+
+
+def gemini_cut_off(steps, at):
+    return [*gemini_lines(steps), {"$rewindTo": "m0"}, {"$set": {"lastUpdated": iso(at)}}]
+
+
+@pytest.mark.parametrize("cut_off", [pi_cut_off, codex_cut_off, gemini_cut_off])
+@pytest.mark.parametrize("steps", [[PROMPT], [PROMPT, LOOK]])
+@pytest.mark.parametrize(
+    ("minutes", "verdict"), [(1, ("unknown", ())), (31, ("stalled", ("no_terminal_event",)))]
+)
+def test_an_abort_that_may_be_a_supervisor_s_clears_no_silence(
+    judged, cut_off, steps, minutes, verdict
+):
+    found = judged(cut_off(steps, START + minutes * 60_000))
+
+    assert (found.state, found.patterns) == verdict
+
+
+def test_esc_in_pi_is_a_person_s_however_late(judged):
+    lines = pi_cut_off([PROMPT, LOOK], START + DAY)
+    lines[-1]["message"]["errorMessage"] = "Operation aborted"
+
+    assert judged(lines).state == "healthy"
+
+
+@pytest.mark.parametrize(("entrypoint", "state"), [("sdk-cli", "stalled"), ("cli", "healthy")])
+def test_claude_s_shutdown_in_a_command_is_a_kill_if_no_person_is_there(judged, entrypoint, state):
+    killed = run("make", "It was cut off: it was killed while Claude Code was shutting down")
+    lines = claude_lines([PROMPT, killed], entrypoint=entrypoint)
+    lines[-1]["message"]["content"][0]["is_error"] = True
+
+    assert judged(lines).state == state
+
+
+@pytest.mark.parametrize(
+    ("lines", "at", "call", "patterns"),
+    [
+        (gemini_lines([PROMPT, LOOK]), 60_000, "c1.0", ("provider_failure",)),
+        (gemini_lines([PROMPT, LOOK]), 60_000, "another", ("no_terminal_event",)),
+        (gemini_lines([PROMPT, LOOK]), 0, "c1.0", ("no_terminal_event",)),
+        (gemini_lines([PROMPT, LOOK, ANSWER]), 60_000, "c1.0", ()),
+        (gemini_cut_off([PROMPT], START + 5000), 5001, "", ("provider_failure",)),
+        (gemini_cut_off([PROMPT], START + 5000), 9000, "", ()),
+    ],
+)
+def test_gemini_s_error_report_counts_for_its_own_session(
+    judged, tmp_path, monkeypatch, lines, at, call, patterns
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    time = iso(START + at).replace(":", "-").replace(".", "-")
+    name = f"gemini-client-error-Turn.run-sendMessageStream-{time}.json"
+    write_lines(tmp_path / name, [{"context": [{"functionCall": {"id": call}}]}])
+
+    assert judged(lines).patterns == patterns
+
+
+@pytest.mark.parametrize(("then", "patterns"), [([], ("output_length",)), ([ANSWER], ())])
+def test_gemini_s_loop_guard_tells_of_the_runaway_reply_that_it_drops(judged, then, patterns):
+    guard = Step("nudge", "Potential loop detected. Details: Repeating content detected")
+
+    assert judged(gemini_lines([PROMPT, LOOK, guard, *then])).patterns == patterns
+
+
 def test_gemini_s_earlier_chats_are_one_document(tmp_path):
     header, *lines = gemini_lines(LOOP)
     chat = header | {"messages": list({m["id"]: m for m in lines if "id" in m}.values())}
@@ -325,6 +400,17 @@ def test_a_fork_s_replayed_history_is_its_parent_s(judged, fork, own, state, cal
     found = judged(fork(own))
 
     assert (found.state, found.tool_calls) == (state, calls)
+
+
+@pytest.mark.parametrize(("asked_before", "calls"), [(False, 1), (True, 5)])
+def test_claude_s_replies_to_requests_that_it_never_made_are_copies(judged, asked_before, calls):
+    history = claude_lines(LOOP, requestRef="first")
+    history[1:1] = [request(id="first")] * asked_before
+    prompt, *own = claude_lines([PROMPT, LOOK, ANSWER], tag="f", start=START + DAY)
+
+    found = judged([*history, prompt, request(), *own])
+
+    assert (found.tool_calls, bool(found.findings)) == (calls, asked_before)
 
 
 def test_an_opencode_fork_holds_its_parent_s_messages(tmp_path):

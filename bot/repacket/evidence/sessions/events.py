@@ -47,6 +47,7 @@ class Reply(Struct, eq=False, gc=False):
     promised_call: bool = False  # the provider said that it stopped in order to call a tool
     repeats_itself: bool = False
     restarts: int = 0  # times that its stream broke and began again
+    by_anyone: bool = False  # it was aborted, by a person or by a supervisor: the store cannot tell
 
     @property
     def is_answer(self) -> bool:

@@ -77,7 +77,8 @@ def _state_without_a_stall(progress: Progress, *, in_doubt: bool) -> State:
         return "unknown"
     if progress.at_work:
         return "working"
-    unsure = in_doubt or session.turn_open or not (progress.replies or session.attempts)
+    unfinished = session.turn_open or progress.cut_off
+    unsure = in_doubt or unfinished or not (progress.replies or session.attempts)
     return "unknown" if unsure else "healthy"
 
 

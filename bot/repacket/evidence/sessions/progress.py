@@ -181,6 +181,21 @@ class Progress:
         return self.session.turn_open and quiet < self.limit(QUIET_MINUTES) * MINUTE
 
     @cached_property
+    def cut_off(self) -> Reply | None:
+        """The abort that the session ends in, unless a person is known to have made it."""
+        last = self.events[-1] if self.events else None
+        return last if type(last) is Reply and last.by_anyone else None
+
+    @cached_property
+    def before_cut_off(self) -> Event | None:
+        """The last sign of life, if the session had long been silent when it was cut off."""
+        if not self.cut_off or len(self.events) < 2:
+            return None
+        last = max(reversed(self.events[-_LAST_STEP:-1]), key=_alive_at)
+        silent = self.cut_off.at - _alive_at(last) >= self.limit(QUIET_MINUTES) * MINUTE
+        return last if silent else None
+
+    @cached_property
     def running_calls(self) -> list[Call]:
         return open_calls(self.events) if self.session.turn_open else []
 
@@ -248,6 +263,11 @@ class Progress:
             if event.called:
                 break
         return failed[::-1]
+
+
+def _alive_at(event: Event) -> int:
+    """A call that was aborted has its end from the abort."""
+    return event.at if type(event) is Call and event.outcome == "aborted" else ended(event)
 
 
 def since_last(items: Sequence[T], counts: Callable[[T], bool]) -> set[T]:

@@ -48,9 +48,11 @@ _ABORTED = re.compile(
 # These follow whatever the command had printed by then.
 _ABORTED_LATE = ("Command aborted", "[Request interrupted by user for tool use]")
 # What each agent writes for a command that printed nothing, or only counts of zero.
+# `xargs` turns a search's exit code of 1 into 123.
 _NO_OUTPUT = re.compile(
     r"</?untrusted_context>|Output:|\((?:no output|empty|Bash completed with no output)\)"
-    r"|(?:Exit code:?|Command exited with code) 1\b|Process Group PGID: \d+|^(?:\S+:)?0$|\s+",
+    r"|(?:Exit code:?|Command exited with code) (?:1|123)\b"
+    r"|Process Group PGID: \d+|^(?:\S+:)?0$|\s+",
     re.IGNORECASE | re.MULTILINE,
 )
 # What differs between two runs of a call though nothing has changed.
@@ -66,7 +68,12 @@ _PASSING = re.compile(
 _REMEMBERED_OUTPUTS = 64
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "pwsh", "powershell", "powershell.exe"}
-_KEYWORDS = {"do", "then", "else", "time", "command", "exec", "{"}
+# What may stand before a command's own name: keywords, settings, and runners with their options.
+_PREFIX = re.compile(
+    r"do|then|else|time|command|exec|[{]}?|\w+=.*"
+    r"|env|sudo|nice|nohup|timeout|xargs|-.*|[\d.]+[smh]?",
+    re.DOTALL,
+)
 _SILENT = {"echo", "printf", "true", "date", ":"}
 _WATCHERS = (["gh", "run", "watch"], ["kubectl", "wait"], ["docker", "wait"])
 _SEARCHES = {"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "pgrep", "which", "findstr"}
@@ -128,10 +135,8 @@ def script_outcome(call: Call, arguments: Any, ran: Sequence[ScriptStep]) -> Out
     if set(_SCRIPTED_TOOL.findall(_script(arguments))) in ({"exec_command"}, {"bash"}):
         call.request = hash(canonical([_command(each.arguments) for each in ran]))
     outcomes = {
-        "ok"
-        if each.outcome == "failed" and _found_nothing(each.arguments, each.output)
-        else each[1]
-        for each in ran
+        "ok" if outcome == "failed" and _found_nothing(command, output) else outcome
+        for command, outcome, output in ran
     }
     order: tuple[Outcome, ...] = ("ok", "failed", "denied", "aborted")
     return next((outcome for outcome in order if outcome in outcomes), "ok")
@@ -193,12 +198,16 @@ def _found_nothing(arguments: Any, output: str) -> bool:
     """A search says that it has no match by its exit code, as if it had failed."""
     if len(output) > 400 or _NO_OUTPUT.sub("", output):
         return False
-    commands = _commands(_line(_command(arguments)))
-    while commands and (script := _shell_script(commands[-1])):
-        commands = _commands(script)
-    words = commands[-1] if commands else [""]
-    runner = _program(words) in ("git", "xargs", "timeout")
-    return _program(words) in _SEARCHES or (runner and not _SEARCHES.isdisjoint(words[1:5]))
+    return _ends_in_search(_line(_command(arguments)))
+
+
+def _ends_in_search(line: str) -> bool:
+    """An `echo` after the search does not count: with no output, it never ran."""
+    commands = _commands(line.replace("command -v ", "which "))
+    words = next((each for each in reversed(commands) if each[0] not in _SILENT), [""])
+    if script := _shell_script(words):
+        return _ends_in_search(script)
+    return _program(words) in _SEARCHES or (_program(words) == "git" and "grep" in words[1:5])
 
 
 def command_purpose(command: Any) -> Purpose:
@@ -228,7 +237,7 @@ def _commands(line: str) -> list[list[str]]:
     except ValueError:  # an open quote: what stood before it still ran
         words.append(";")
     commands = (
-        list(dropwhile(_KEYWORDS.__contains__, command))
+        list(dropwhile(_PREFIX.fullmatch, command))
         for is_operator, command in groupby(words, lambda word: not word.strip(_OPERATORS))
         if not is_operator
     )

@@ -113,6 +113,7 @@ class _ClaudeLine(Struct, gc=False, rename="camel"):
     api_error: Any = None
     retry_in_ms: Amount | None = None
     query_source: str | None = None
+    request_ref: str | None = None
     params: _Detail | None = None
     origin: _Detail | None = None
     compact_metadata: _Detail | None = None
@@ -223,6 +224,8 @@ class _ClaudeThread(Transcript):
         self._replies: dict[str, Reply] = {}
         self._early_results: dict[str, tuple[int, _ClaudeBlock, _ClaudeLine]] = {}
         self._request: tuple[str, int] | None = None  # sent to the model, and not yet answered
+        self._has_asked = False  # the file shows a request of its own
+        self._has_copies = False  # before that came replies to requests that it does not show
         self._retrying: Reply | None = None
         self._after_empty_reply = False
         self._events_at_turn_end = 0
@@ -239,9 +242,17 @@ class _ClaudeThread(Transcript):
         elif record.type == "system":
             self._add_system_line(id, at, record)
         elif (source := record.query_source or "sdk").startswith(_OWN_REQUESTS):
-            self._request, self._headless = (id, at), not source.startswith("repl")
-            if record.params and record.params.model:
-                self.route = ("anthropic", record.params.model)
+            self._add_request(id, at, record)
+            self._headless = not source.startswith("repl")
+
+    def _add_request(self, id: str, at: int, record: _ClaudeLine) -> None:
+        if self._has_copies and not self._has_asked:
+            # A fork copies its parent's messages, but not the requests that they name.
+            self.session.events = [e for e in self.session.events[-1:] if type(e) is Prompt]
+            self._events_at_turn_end = 0
+        self._request, self._has_asked = (id, at), True
+        if record.params and record.params.model:
+            self.route = ("anthropic", record.params.model)
 
     def exit(self) -> None:
         """The process is ending in good order."""
@@ -302,6 +313,8 @@ class _ClaudeThread(Transcript):
             self._add_stand_in(id, at, record)
             return
         self._request, self._after_empty_reply = None, False
+        if record.request_ref and not self._has_asked:
+            self._has_copies = True
         # Each block of a reply has a line of its own; the last has the final usage.
         if (reply := self._replies.get(key := message.id or id)) is None:
             self.route = ("anthropic", message.model)
@@ -367,7 +380,10 @@ class _ClaudeThread(Transcript):
         if not (awaited := self.awaited(id)):
             self._early_results[id] = (at, block, record)
             return
-        self.result(id, at, _outcome(awaited[0], block, record), block.content)
+        outcome = _outcome(awaited[0], block, record)
+        if outcome == "aborted" and self._headless and _CUT_OFF in text_of(block.content):
+            return  # it was killed, so the call never ended; Ctrl-C is worded otherwise
+        self.result(id, at, outcome, block.content)
         if awaited[0].tool == "StructuredOutput" and not block.is_error:
             self._end_turn()  # that call is the answer
 

@@ -147,6 +147,7 @@ class _Rollout(Log, Transcript):
         # A rollout's name ends in its id.
         Transcript.__init__(self, Session(path.name.partition(".")[0][-36:], "codex"))
         self._marks_turns = False
+        self._headless = False  # `codex exec` records Ctrl-C and a supervisor's SIGTERM alike
         self._began: int | None = None
         self._replaying = False
         self._next = Usage()  # tokens that came before their items
@@ -202,7 +203,7 @@ class _Rollout(Log, Transcript):
         self._began, self.route = self.now, (header.model_provider, None)
         self._replaying = header.forked_from_id is not None
         self.session.id, self.session.folder = header.id, header.cwd
-        spawner = header.source
+        self._headless, spawner = header.source == "exec", header.source
         for key in ("subagent", "thread_spawn", "parent_thread_id"):
             spawner = spawner.get(key) if isinstance(spawner, dict) else None
         self.session.parent = spawner if isinstance(spawner, str) else header.parent_thread_id
@@ -294,7 +295,7 @@ class _Rollout(Log, Transcript):
     def _end_turn(self, line: str, event: _CodexEvent) -> None:
         last = self.last
         if event.type == "turn_aborted":
-            self.reply(line, self.now, "aborted")
+            self.reply(line, self.now, "aborted").by_anyone = self._headless
         elif event.error:
             words = event.error.get("message") if isinstance(event.error, dict) else None
             too_long = isinstance(words, str) and "max_output_tokens" in words

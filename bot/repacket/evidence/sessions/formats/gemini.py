@@ -4,14 +4,19 @@ Rewinds and patches only change what the model is shown next, so what they take 
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 from msgspec import Raw, Struct, field
 
 from repacket.evidence.sessions.events import (
     Call,
+    Ending,
     Event,
     Outcome,
     Prompt,
@@ -20,13 +25,18 @@ from repacket.evidence.sessions.events import (
     Session,
     Usage,
     awaits_reply,
+    ended,
     open_calls,
 )
+from repacket.evidence.sessions.findings import millis
 from repacket.evidence.sessions.formats.base import Format, Log, say
 from repacket.evidence.sessions.formats.calls import Results, canonical, error_outcome, start_call
 from repacket.evidence.sessions.formats.records import NULL, Amount, Shape, needed, time_of
 
 _NUDGES = ("System: ", "[System: ", "Please continue.")
+_AFTER_RUNAWAY = "System: Potential loop detected. Details: Repeating content"
+_ERROR_REPORT = "gemini-client-error-Turn.run-sendMessageStream-"
+_LONGEST_RETRY_MS = 3_600_000
 _STUB = "[The previous response was interrupted"
 _EXIT_CODE = re.compile(r"^Exit Code: (?!0$|\(none\))", re.MULTILINE)
 
@@ -62,6 +72,7 @@ class _GeminiTokens(Struct, gc=False):
 
 class _Update(Struct, gc=False):
     messages: tuple[Raw, ...] = ()
+    last_updated: str | None = field(default=None, name="lastUpdated")
 
 
 class _ChatLine(Struct, gc=False, rename="camel"):
@@ -93,7 +104,7 @@ class _Chat(Log):
         self._model: str | None = None
         self._messages: dict[str, list[Event]] = {}
         self._results = Results()
-        self._rewound = False
+        self._rewound: Reply | None = None  # the abort that a rewind is, if a turn was open
 
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
@@ -108,6 +119,8 @@ class _Chat(Log):
             self._parent = self.path.parent.name if nested else None
         if record.rewind_to:
             self._rewind(f"line:{number}")
+        elif self._rewound and record.update and record.update.last_updated:
+            self._rewound.at = self._rewound.ended = time_of(record.update.last_updated)
         if record.id:
             self._add_message(record.id, record)
         for message in map(_line, record.update.messages if record.update else record.messages):
@@ -120,19 +133,35 @@ class _Chat(Log):
         last = events[-1] if events else None
         # A reply's calls are added to it later, and in earlier releases only once they have run.
         growing = isinstance(last, Reply) and last.ending == "unrecorded" and not last.said
-        session.turn_open = growing or awaits_reply(events)
-        # A failed request and a person's Esc both take the turn back, and leave no other trace.
-        session.maybe_stopped = self._rewound and not open_calls(events)
+        if last and (growing or awaits_reply(events)):
+            end = None if open_calls(events) else self._failure(last) or self._rewound
+            events += [end] if end else []
+            session.turn_open = not end
         return [session]
 
+    def _failure(self, last: Event) -> Reply | None:
+        """With no terminal, it tells of a failed request only in a report outside the chat."""
+        with suppress(OSError, ValueError):
+            for at, report in _error_reports(since=ended(last)):
+                # A report holds the chat's calls. Before the first, the prompt is taken back.
+                if (self._rewound and abs(at - self._rewound.at) < 1000) or (
+                    type(last) is Call and f'"{last.id}"' in report.read_text(errors="replace")
+                ):
+                    return self._stand_in(last.id, at, "error")
+        return None
+
+    def _stand_in(self, id: str, at: int, ending: Ending) -> Reply:
+        """A reply that the chat does not hold, though it shows that there was one."""
+        return Reply(id, at, at, Usage("google", self._model), ending)
+
     def _rewind(self, id: str) -> None:
-        """After an empty reply, a prompt that is taken back has met with another."""
-        self._rewound = True
+        """Ctrl-C and SIGTERM both take the turn back, and so does a second empty reply."""
+        self._rewound = self._stand_in(id, self.now, "aborted")
+        self._rewound.by_anyone = True
         last = [events[0] for events in islice(reversed(self._messages.values()), 2)]
         match last:
             case [Prompt(), Reply(ending="stop", is_blank=True)]:
-                usage = Usage("google", self._model)
-                self._messages[id] = [Reply(id, self.now, self.now, usage, "stop")]
+                self._messages[id] = [self._stand_in(id, self.now, "stop")]
 
     def _folder(self) -> str | None:
         chats = [each for each in self.path.absolute().parents if each.name == "chats"]
@@ -144,15 +173,19 @@ class _Chat(Log):
     def _add_message(self, id: str, message: _ChatLine) -> None:
         at, parts = self.date(message.timestamp), _parts(message.content)
         text = "".join(part.text or "" for part in parts)
-        self._rewound = False
+        self._rewound = None
         if message.type == "gemini" and not text.startswith(_STUB):
             self._messages[id] = self._reply(id, at, text, message)
+        elif message.type == "user" and text.startswith(_AFTER_RUNAWAY):
+            runaway = self._stand_in(id, at, "continues")  # its loop guard throws the reply away
+            runaway.said = runaway.repeats_itself = True
+            self._messages[id] = [runaway, Prompt(id, at, "nudge")]
         elif message.type == "user" and (kind := _prompt_kind(text, parts)):
             self._messages[id] = [Prompt(id, at, kind)]
         elif message.type == "error" and "API Error" in text:
-            self._messages[id] = [Reply(id, at, at, Usage("google", self._model), "error")]
+            self._messages[id] = [self._stand_in(id, at, "error")]
         elif message.type == "info" and "cancelled" in text:
-            self._messages[id] = [Reply(id, at, at, Usage("google", self._model), "aborted")]
+            self._messages[id] = [self._stand_in(id, at, "aborted")]
 
     def _reply(self, id: str, at: int, text: str, message: _ChatLine) -> list[Event]:
         tokens, self._model = message.tokens or _GeminiTokens(), message.model or self._model
@@ -176,6 +209,13 @@ class _Chat(Log):
             at = time_of(record.timestamp) if record.timestamp else reply.at
             self._results.finish(call, record.args, at, *_result(record))
         return call
+
+
+def _error_reports(since: int) -> Iterator[tuple[int, Path]]:
+    for path in Path(gettempdir()).glob(f"{_ERROR_REPORT}*Z.json"):
+        time = datetime.strptime(path.stem.removeprefix(_ERROR_REPORT), "%Y-%m-%dT%H-%M-%S-%f%z")
+        if 0 <= millis(time) - since < _LONGEST_RETRY_MS and path.is_file():
+            yield millis(time), path
 
 
 def _parts(content: Raw) -> list[_GeminiPart]:

@@ -29,6 +29,8 @@ _ENDINGS: dict[str | None, Ending] = {
 }
 # Hosts of Pi, such as OpenClaw, log what they post to a chat as replies from these "models".
 _NO_MODELS = ("delivery-mirror", "gateway-injected")
+# The terminal interface words a person's Esc so. Any other abort is a signal's, or a host's.
+_ESC = ("Operation aborted", "Aborted after ")
 # An extension gives its own reason for stopping a call. These are the words of Pi's examples.
 _BLOCKED = re.compile(r"\bblocked\b|\bis protected\b|\bnot allowed\b", re.IGNORECASE)
 
@@ -70,6 +72,7 @@ class _PiMessage(Struct, gc=False, rename="camel"):
     model: str | None = None
     usage: _PiUsage | None = None
     stop_reason: str | None = None
+    error_message: str | None = None
     tool_call_id: str | None = None
     is_error: bool | None = None
     details: Raw = NULL
@@ -200,6 +203,8 @@ class _Entries(Log, Transcript):
         )
         reply = self.reply(id, at, _ENDINGS.get(message.stop_reason, "unrecorded"), usage)
         reply.promised_call = message.stop_reason == "toolUse"
+        if reply.ending == "aborted" and message.error_message:
+            reply.by_anyone = not message.error_message.startswith(_ESC)
         for block in blocks:
             if block.type == "text":
                 say(reply, block.text)
