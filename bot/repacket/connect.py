@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 def open_queue(settings: Settings, environment: Environment) -> TaskQueue:
     if sum(map(bool, (settings.embedded, settings.database_url, settings.broker_url))) > 1:
         raise BadInput("Choose one queue: --embedded, --database-url or --broker-url.")
+    if settings.table and (settings.embedded or settings.broker_url):
+        raise BadInput("[table] maps a table in Postgres or Supabase, and in no other queue.")
     if settings.embedded:
         from repacket.queue.embedded import EmbeddedQueue
 
@@ -29,7 +31,7 @@ def open_queue(settings: Settings, environment: Environment) -> TaskQueue:
         from repacket.queue.postgres import PostgresQueue
 
         url = settings.database_url.get_secret_value()
-        return PostgresQueue(url, settings.retry, settings.enqueue_function)
+        return PostgresQueue(url, settings.retry, settings.enqueue_function, settings.table)
     if settings.broker_url:
         from repacket.queue.broker import BrokerQueue
 
@@ -42,7 +44,7 @@ def open_queue(settings: Settings, environment: Environment) -> TaskQueue:
 
         key = environment.supabase_key.get_secret_value()
         return SupabaseQueue(
-            environment.supabase_url, key, settings.retry, settings.enqueue_function
+            environment.supabase_url, key, settings.retry, settings.enqueue_function, settings.table
         )
     if environment.supabase_url or environment.supabase_key:
         missing = "SUPABASE_KEY" if environment.supabase_url else "SUPABASE_URL"

@@ -15,6 +15,8 @@ from pydantic import (
     SecretStr,
     StringConstraints,
     ValidationError,
+    ValidationInfo,
+    field_validator,
 )
 from pydantic_settings import (
     BaseSettings,
@@ -29,6 +31,7 @@ from repacket.errors import BadInput
 from repacket.evidence.sessions.thresholds import Thresholds
 from repacket.retry import RetryPolicy
 from repacket.tracker.base import WriteLimits
+from repacket_packets.mapping import TableMapping
 from repacket_packets.plan import DefectKind
 from repacket_packets.policy import Policy
 
@@ -116,8 +119,19 @@ class Settings(BaseSettings):
     scope_model_dir: Path | None = None  # accepted, and unused: the reader ships in the package
     reader_timeout: float = Field(30, gt=0)
     reader_max_requests: int = Field(500, ge=0)
+    table: TableMapping | None = None
     policy: Policy = Policy()
     thresholds: Thresholds = Thresholds()
+
+    @field_validator("policy", mode="before")
+    @classmethod
+    def _with_table(cls, policy: Any, info: ValidationInfo) -> Any:
+        """The rules get the mapping as a part of the policy."""
+        given = policy.model_dump(exclude_unset=True) if isinstance(policy, Policy) else policy
+        if isinstance(given, dict) and "table" in given:
+            raise ValueError("[table] stands by itself, and not under [policy]")
+        table = info.data.get("table")
+        return given | {"table": table} if table and isinstance(given, dict) else policy
 
     @property
     def may_clone(self) -> bool:

@@ -17,11 +17,15 @@ from repacket_packets.policy import Policy
 from repacket_packets.reader.base import Reader
 from repacket_packets.rules import (
     BLOCK_RULES,
+    OWN_BLOCK_RULES,
+    OWN_PACKET_RULES,
+    OWN_SUCCESSOR_RULES,
     PACKET_RULES,
     SUCCESSOR_RULES,
     chain,
     duplicates,
     gates,
+    own_table,
     shape,
 )
 from repacket_packets.rules.finding import GIVE_UP, Ask, Finding, Rule
@@ -78,6 +82,7 @@ def _source_digest() -> str:
 
 def decide(facts: Facts, policy: Policy) -> Plan:
     """What to do about a task. No stored payload, however broken, makes this raise."""
+    policy = policy.for_kind(facts.packet.kind)
     outcome = _outcome(facts, policy)
     if isinstance(outcome, Plan):
         return outcome
@@ -98,10 +103,10 @@ def _outcome(facts: Facts, policy: Policy) -> Plan | _Inspection:
         return _plan(found, "keep", f"{repo} is not an allowed repository.", silent=True)
     if reason := gates.foreign_packet(facts.packet, policy):
         return _plan(found, "keep", reason, silent=True)
-    found = found.under(PACKET_RULES)
+    found = found.under(OWN_PACKET_RULES if policy.table else PACKET_RULES)
     is_explained = found.repairs or found.asks or any(each.retires for each in found.findings)
     if facts.task.status == "blocked" and facts.task.is_ours(policy) and not is_explained:
-        found = found.under(BLOCK_RULES)
+        found = found.under(OWN_BLOCK_RULES if policy.table else BLOCK_RULES)
     return _gated(found) or _ended(found) or _repaired(found)
 
 
@@ -122,9 +127,7 @@ def _ended(found: _Inspection) -> Plan | _Inspection | None:
     facts, policy, packet = found.facts, found.policy, found.packet
     issue, undone = facts.context.issue, chain.undone(facts)
     if facts.answer == "retire":
-        return _plan(
-            found, "retire", "It is retired, as answered.", labels=_labels(found, "cancelled")
-        )
+        return _retirement(found, "It is retired, as answered.")
     # With two identities, the issue that was read may be the wrong one.
     certain = all(each.kind != DefectKind.IDENTITY_CONFLICT for each in found.findings)
     done = certain and gates.already_done(packet, facts, policy)
@@ -158,8 +161,14 @@ def _retired(
     if keeper:
         waiting = duplicates.dependants(Draft({}), found.facts, found.policy)
         found = found.plus(*waiting)
-    if found.asks:
+    if found.asks and own_table.can_take("retire", found.policy):
         return found
+    return _retirement(found, reason, keeper)
+
+
+def _retirement(found: _Inspection, reason: str, keeper: TaskId | None = None) -> Plan:
+    if not own_table.can_take("retire", found.policy):
+        return _plan(found, "keep", own_table.NO_RETIRING)
     return _plan(found, "retire", reason, duplicate_of=keeper, labels=_labels(found, "cancelled"))
 
 
@@ -169,11 +178,12 @@ def _repaired(found: _Inspection) -> Plan | _Inspection:
     if not (repairs or facts.edited):
         return found if found.asks else _kept(found)
     found = found.plus(*chain.end_of_chain(found.packet, facts, policy, repairs))
-    found = found.under(SUCCESSOR_RULES)
+    found = found.under(OWN_SUCCESSOR_RULES if policy.table else SUCCESSOR_RULES)
     if not found.asks:
         packet = successor(found.packet, facts, policy, found.findings, repairs)
         found = replace(found, packet=packet)
-        found = found.plus(*shape.remaining_faults(packet, facts, policy, stored=False))
+        if not policy.table:
+            found = found.plus(*shape.remaining_faults(packet, facts, policy, stored=False))
     if any(not ask.waits for _, ask in found.asks):
         return found
     if found.asks:
@@ -209,7 +219,7 @@ def _escalated(found: _Inspection) -> Plan:
     asks = [(kind, ask) for kind, ask in found.asks if not ask.waits]
     hardest = (pair for pair in asks if pair[1].answers[0] not in ("fix", "triage", "unblock"))
     kind, ask = next(hardest, asks[0])
-    answers = tuple(reply for reply in ask.answers if _ends_it(reply, found))
+    answers = tuple(reply for reply in ask.answers if _ends_it(reply, found)) or ("leave",)
     defects = [each.kind for each in found.findings if each.detail]
     question = Question(
         text=ask.question,
@@ -240,7 +250,7 @@ def _also_overruled(asked: Ask, found: _Inspection) -> tuple[str, ...]:
 def _ends_it(reply: str, found: _Inspection) -> bool:
     """A reply is offered only if no other question would follow it."""
     if reply not in REPLIES or reply in GIVE_UP:
-        return True
+        return own_table.can_take(reply, found.policy)
     answer, facts = REPLIES[reply], found.facts
     answered = replace(facts, answer=answer, context=replace(facts.context, answer=answer))
     return isinstance(_outcome(answered, found.policy), Plan)

@@ -95,4 +95,4 @@ class Facts:
         """A worker had the task in hand, and blocked it for its packet."""
         task = self.task
         names_packet = self.blocker.answer in ("kind", "criteria", "exclusion")
-        return task.status == "blocked" and (task.reason_class == "packet_defect" or names_packet)
+        return task.status == "blocked" and (task.blames_packet or names_packet)

@@ -31,6 +31,8 @@ def label_change(labels: Set[str], tasks: Sequence[Peer], policy: Policy) -> Lab
     if live.difference(_STATES):
         live.add("claimed")  # a status that we do not know: someone may hold the task
     present = {label.lower(): label for label in labels}  # GitHub ignores letter case
+    if policy.table and present.keys().isdisjoint(map(str.lower, managed_labels(policy))):
+        return NO_CHANGE  # the workers of a team's own table might never take a label off again
     stale = (name.lower() for name in _stale(live, present.keys(), policy))
     remove = [present[name] for name in stale if name in present]
     names = policy.labels

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from repacket_packets.context import Context
 from repacket_packets.decide import decide
+from repacket_packets.own_task import own_task
 from repacket_packets.plan import Defect, Plan, Question
 from repacket_packets.policy import Policy
 from repacket_packets.reader.base import Reader
@@ -27,18 +28,28 @@ def check_packet(
 ) -> Plan:
     """Judge a packet as a queued task. It may also be a whole task row, or bare criteria."""
     given, policy, reader = dict(packet), policy or _DEFAULT_POLICY, model or offline_reader()
-    if "payload" not in given and "acceptance" in given:
+    row = task_row(given, policy)
+    if "payload" not in given and "acceptance" in given and not (row and row.own_fields):
         return _criteria_only(given["acceptance"], reader)
-    if row := _task_row(given):
+    if policy.table:
+        policy = policy.with_kinds(())
+    if row:
         return decide(read_facts(row, _OFFLINE, policy, reader), policy)
     return decide(read_facts(_UNFILED, _OFFLINE, policy, reader, packet=given), policy)
 
 
-def _task_row(given: dict[str, Any]) -> Task | None:
-    if "status" not in given:
-        return None
+def task_row(given: Mapping[str, Any], policy: Policy) -> Task | None:
+    """The task, if this is a row of the queue's table or a line of `tasks --json`."""
+    table, is_listed = policy.table, given.keys() >= {"task", "payload"}
     columns = {name: value for name, value in given.items() if value is not None}
     try:
+        if table and table.paths["kind"][0] in given and not is_listed:
+            fields = table.fields_of(given)
+            if fields["status"] is None:
+                fields["status"] = table.queued[0]
+            return own_task(fields, table)
+        if "status" not in given:
+            return None
         return Task.model_validate({"id": given.get("task", 0), **columns})
     except ValidationError:
         return None

@@ -1,11 +1,13 @@
 """One fleet's conventions. The defaults are those of the `repo-task/v1` queue."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
+from repacket_packets.mapping import TableMapping
 from repacket_packets.plan import DefectKind, Retype
 from repacket_packets.reader.base import Stance
 
@@ -125,6 +127,7 @@ class Policy(_Table):
     answers: dict[DefectKind, Literal["fix", "triage", "unblock", "retire", "leave"]] = {}
     max_chain: PositiveInt = 3  # repairs in a row of one piece of work
     claim_minutes: PositiveInt = 30  # how long a claim made by comment is live
+    table: TableMapping | None = None  # `[table]`, for a queue that is not the fleet's
 
     @field_validator("stop_rules")
     @classmethod
@@ -139,7 +142,7 @@ class Policy(_Table):
     @model_validator(mode="after")
     def _kinds_are_known(self) -> Self:
         for kind in (self.triage_kind, self.fix_kind):
-            if kind not in self.kinds:
+            if kind not in self.kinds and not self.table:
                 raise ValueError(f"kinds lacks {kind!r}: add it, or set triage_kind and fix_kind")
         return self
 
@@ -177,10 +180,50 @@ class Policy(_Table):
 
     def spell_kind(self, name: str) -> str | None:
         """The kind, known or ignored, from which `name` differs only in case, hyphens or spaces."""
+        if self.table:  # whose other kinds are all as its team wants them
+            return self.kind_for(meant) if (meant := self._meaning(name)) else name or None
         if name in self.kinds:
             return name
         spellings = {_letters(kind): kind for kind in (*self.ignored_kinds, *self.kinds)}
         return spellings.get(_letters(name))
+
+    def with_kinds(self, words: Sequence[str]) -> Self:
+        """With the table's words for the two kinds: as set, or the commonest of those it uses.
+
+        The fleet's word stands in only if the table uses no other words than the fleet's.
+        """
+        assert self.table
+        is_fleets = all(word in self.kinds for word in words)
+
+        def word_for(scope: Retype, given: str | None, setting: str) -> str | None:
+            used = (word for word in words if self._meaning(word) == scope)
+            if setting in self.model_fields_set:
+                return given or self.kind_for(scope)
+            return given or next(used, self.kind_for(scope) if is_fleets else None)
+
+        triage = word_for("triage", self.table.triage, "triage_kind")
+        fix = word_for("implementation", self.table.fix, "fix_kind")
+        table = self.table.model_copy(update={"triage": triage, "fix": fix})
+        names = {"triage_kind": triage or self.triage_kind, "fix_kind": fix or self.fix_kind}
+        return self.model_copy(update={"table": table, **names})
+
+    def for_kind(self, word: object) -> Self:
+        """The policy for one task. In a team's own table, any word for one of the two will do."""
+        if not self.table:
+            return self
+        meant = self._meaning(word) if isinstance(word, str) else None
+        triage = str(word) if meant == "triage" else self.triage_kind
+        fix = str(word) if meant == "implementation" else self.fix_kind
+        kinds = dict.fromkeys((triage, fix), Kind(families=("any",)))
+        return self.model_copy(update={"triage_kind": triage, "fix_kind": fix, "kinds": kinds})
+
+    def _meaning(self, word: str) -> Retype | None:
+        assert self.table
+        known: dict[str | None, Retype] = {"triage": "triage", "small_fix": "implementation"}
+        known |= {self.triage_kind: "triage", self.fix_kind: "implementation"}
+        known |= {self.table.triage: "triage", self.table.fix: "implementation"}
+        meanings = {_letters(name): meant for name, meant in known.items() if name}
+        return meanings.get(_letters(word)) or self.alias(word)
 
     def alias(self, name: str) -> Retype | None:
         """What `kind_aliases` says that this word for a kind means."""

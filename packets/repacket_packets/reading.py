@@ -53,6 +53,7 @@ def read_facts(
     `packet` stands in for the task's own where that is too broken for a row to hold.
     """
     facts = _structure(task, Draft(task.packet() if packet is None else packet), context, policy)
+    policy = policy.for_kind(facts.packet.kind)
     facts = replace(facts, criteria=_own_criteria(facts, policy, reader))
     if not task.is_ours(policy):
         return facts
@@ -79,7 +80,7 @@ def _structure(task: Task, filed: Draft, context: Context, policy: Policy) -> Fa
     """All that needs no reader."""
     answer, edits = _answer(task, filed, context)
     packet = filed.patched(edits)
-    well_formed = not faults(packet.fields, policy, stored=True)
+    well_formed = bool(policy.table) or not faults(packet.fields, policy, stored=True)
     packet, told = (packet, ()) if well_formed else reshaped(packet, policy)
     if answer == "edit" and packet.kind != filed.kind and policy.retypes(packet.kind):
         answer = policy.scope_of(packet.kind)

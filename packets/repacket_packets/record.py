@@ -27,9 +27,9 @@ def line_id(line: str) -> str:
     return f"{zlib.crc32(line.encode('utf-8', 'surrogatepass')):08x}"
 
 
-def without_our_evidence(payload: dict[str, Any]) -> Any:
+def without_our_evidence(payload: dict[str, Any], *, may_be_empty: bool = False) -> Any:
     evidence, added = payload.get("evidence"), set(texts(at(payload, OURS, "evidence")))
     if not added or not isinstance(evidence, list):
         return evidence
     own = [line for line in evidence if not (isinstance(line, str) and line_id(line) in added)]
-    return own or evidence
+    return own if own or may_be_empty else evidence

@@ -7,6 +7,7 @@ from typing import Any
 from repacket_packets.context import Evidence
 from repacket_packets.draft import Draft
 from repacket_packets.facts import Facts
+from repacket_packets.mapping import WRITTEN, TableMapping
 from repacket_packets.plan import RULINGS
 from repacket_packets.policy import Policy
 from repacket_packets.record import OURS, chain_depth, line_id, record, without_our_evidence
@@ -24,11 +25,15 @@ def successor(
 ) -> Draft:
     context, filed = facts.context, facts.filed.payload
     payload, earlier = dict(packet.payload), record(filed)
-    if context.peers is not None and context.now:
+    if context.peers is not None and context.now and not policy.table:
         payload["dedupe"] = payload["dedupe"] | dedupe_stamp(context.now)
-    has_new_evidence = any(found.lines for found in context.evidence)
+    body = _body(packet, facts, policy)
+    # In a table without a body, what the next worker must be told leads the evidence.
+    told = body if policy.table and not policy.table.body else ""
+    has_place = not policy.table or "evidence" in filed
+    has_new_evidence = has_place and (told or any(found.lines for found in context.evidence))
     if has_new_evidence:
-        payload["evidence"] = without_our_evidence(payload)
+        payload["evidence"] = without_our_evidence(payload, may_be_empty=bool(policy.table))
     superseded = {name: old for each in findings for name, old in each.superseded.items()}
     before = earlier.get("superseded")
     is_ruled = facts.retype or facts.answer == "unblock"
@@ -42,9 +47,17 @@ def successor(
         "evidence": None if has_new_evidence else packet.get(f"payload.{OURS}.evidence"),
     }
     payload[OURS] = {name: value for name, value in ours.items() if value}
-    attach_evidence(payload, context.evidence, policy)
-    body = _body(packet, facts, policy)
-    return packet.patched({"payload": payload} | ({"body": body} if body else {}))
+    if has_new_evidence:
+        attach_evidence(payload, context.evidence, policy, first=told)
+    packet = packet.patched({"payload": payload} | ({"body": body} if body else {}))
+    return _in_place(packet, facts, policy.table) if policy.table else packet
+
+
+def _in_place(packet: Draft, facts: Facts, table: TableMapping) -> Draft:
+    """Only the changes that the table has a place for. A title changes only by an answer."""
+    paths = [path for path in WRITTEN if table.can_write(path) and path != "title"]
+    paths += [f"payload.{OURS}", *(["title"] if table.title and "title" in facts.edited else [])]
+    return facts.filed.patched({p: value for p in paths if (value := packet.get(p)) is not None})
 
 
 def _body(packet: Draft, facts: Facts, policy: Policy) -> str:
@@ -80,12 +93,14 @@ def timestamp(time: datetime) -> str:
     return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def attach_evidence(payload: dict[str, Any], evidence: Sequence[Evidence], policy: Policy) -> None:
+def attach_evidence(
+    payload: dict[str, Any], evidence: Sequence[Evidence], policy: Policy, first: str = ""
+) -> None:
     """Add as many lines as fit. Sources take turns, so that a long one crowds out no other."""
     by_usefulness = sorted(
         (rank, source, line)
-        for source, found in enumerate(evidence)
-        for rank, line in enumerate(found.lines)
+        for source, lines in enumerate([(first,), *(found.lines for found in evidence)])
+        for rank, line in enumerate(lines)
     )
     seen = set(payload["evidence"])
     room = policy.max_payload_bytes - stored_size(payload) - len(',"evidence":[]')

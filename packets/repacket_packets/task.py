@@ -1,11 +1,11 @@
-"""A row of the fleet's queue."""
+"""A row of the queue, in the fleet's shape."""
 
 import math
 import re
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from repacket_packets.context import Peer
 from repacket_packets.issue import IssueRef
@@ -38,6 +38,8 @@ class Task(BaseModel):
     progress: Any = None
     last_error: str | None = None
     created_at: datetime | None = None
+    # In a team's own table: the values that its mapping picks, as they are stored.
+    own_fields: dict[str, Any] | None = Field(None, exclude=True)
 
     def packet(self) -> dict[str, Any]:
         """The envelope and payload, in the shape in which a feeder files them."""
@@ -78,6 +80,12 @@ class Task(BaseModel):
         if self.status != "blocked" or self._has_dependencies:
             return False
         return self.reason_class == "packet_defect" if self.reason_class else self.quarantined
+
+    @property
+    def blames_packet(self) -> bool:
+        """Whether its class does. In a team's own table, a block that gives no reason may."""
+        is_untold = self.own_fields is not None and not self.blocker
+        return self.reason_class == "packet_defect" or is_untold
 
     @property
     def block_class(self) -> str | None:

@@ -18,7 +18,11 @@ def reviewed(queue, task_id, plan=None, seconds=60, **more):
     [glance] = queue.glance([task_id])
     [task] = queue.claim(lease, [glance])
     task = queue.whole(task)
-    plan = plan or decide(read_facts(task, Context(peers=()), Policy(), offline_reader()), Policy())
+    policy = Policy(table=getattr(queue, "table", None))
+    policy = policy.with_kinds(queue.kinds()) if policy.table else policy
+    # A row of a team's own table has no evidence that confirms its defect, so a person does.
+    context = Context(peers=(), answer="implementation" if policy.table else None)
+    plan = plan or decide(read_facts(task, context, policy, offline_reader()), policy)
     more = {"deliver": True, "relabel": True} | more
     return lease, Decision(task, glance.fingerprint, "facts", ISSUE, plan, **more)
 

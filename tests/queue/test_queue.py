@@ -12,10 +12,8 @@ from repacket_packets.context import Evidence
 from repacket_packets.plan import Defect, Plan, Question
 from repacket_packets.policy import Policy
 from tests.queue.reviews import ISSUE, commit, reviewed, reworded
-from tests.support.fixtures import on_every_backend
+from tests.support.fixtures import OWN_TABLES, SQL_BACKENDS
 from tests.support.packets import mistyped, packet
-
-pytestmark = on_every_backend
 
 STORE = Evidence(source="store", summary="stalled", lines=("13 attempts",), markdown="13")
 ASK = Plan(
@@ -23,6 +21,17 @@ ASK = Plan(
     defects=(Defect(kind="scope_conflict", detail="Both at once."),),
     question=Question(text="Which?", command="repacket issue acme/app#7"),
 )
+
+
+def pytest_generate_tests(metafunc):
+    own = () if hasattr(metafunc.function, "needs_keys") else OWN_TABLES
+    metafunc.parametrize("backend", [*SQL_BACKENDS, "broker", *own], indirect=True)
+
+
+def fleet_only(test):
+    """For what rests on keys, named queues or classes of block. See test_own_table.py too."""
+    test.needs_keys = True
+    return test
 
 
 @pytest.fixture
@@ -33,7 +42,7 @@ def rival(backend):
 
 def test_survey_groups_live_tasks_by_issue_number(queue, fleet):
     first, other = fleet.add(packet("triage", 7)), fleet.add(packet(number=8))
-    second = fleet.add(packet("small_fix", 7) | {"queue": "other"}, blocked="dependency")
+    second = fleet.add(packet("small_fix", 7), blocked="dependency")
     fleet.cancel(fleet.add(packet(number=9)))
 
     survey = queue.survey()
@@ -41,10 +50,18 @@ def test_survey_groups_live_tasks_by_issue_number(queue, fleet):
     assert (survey.live, list(map(sorted, survey.groups))) == (3, [[first, second], [other]])
     assert queue.survey(ids=[other]).groups == queue.survey(numbers=[8]).groups == [[other]]
     assert queue.survey(ids=[]).groups == []
+
+
+@fleet_only
+def test_survey_of_one_queue_keeps_an_issues_tasks_together(queue, fleet):
+    first, _ = fleet.add(packet("triage", 7)), fleet.add(packet(number=8))
+    second = fleet.add(packet("small_fix", 7) | {"queue": "other"})
+
     assert queue.survey(["other"]).live == 1
     assert list(map(sorted, queue.survey(["other"]).groups)) == [[first, second]]
 
 
+@fleet_only
 def test_only_queued_tasks_and_those_blocked_for_their_packet_are_reviewable(queue, fleet):
     ids = [
         fleet.add(packet(number=1)),
@@ -81,6 +98,7 @@ def test_the_fleet_can_claim_a_task_that_is_under_review(queue, fleet):
     assert queue.claim_deliveries(Lease(60), 10) == []
 
 
+@fleet_only
 def test_a_repair_retires_the_original_and_queues_one_successor(queue, fleet):
     task = fleet.add(mistyped(unknown={"kept": [1]}), blocked="packet_defect")
     outcome = commit(queue, *reviewed(queue, task))
@@ -104,6 +122,7 @@ def test_a_repeated_commit_returns_the_first_result(queue, fleet):
     assert len(fleet.live()) == len(list(queue.records())) == 1
 
 
+@fleet_only
 def test_a_repair_under_the_same_key_leaves_one_live_task(queue, fleet):
     task = fleet.add(packet() | {"priority": 60}, blocked="packet_defect")
     outcome = commit(queue, *reviewed(queue, task))
@@ -114,6 +133,7 @@ def test_a_repair_under_the_same_key_leaves_one_live_task(queue, fleet):
     assert next(iter(queue.records())).before.priority == 60
 
 
+@fleet_only
 def test_a_repair_whose_key_was_taken_meanwhile_changes_nothing(queue, fleet):
     task = fleet.add(mistyped(), blocked="packet_defect")
     lease, review = reviewed(queue, task)
@@ -229,6 +249,7 @@ def test_a_question_is_open_until_its_task_ends(queue, fleet):
 
 
 @pytest.mark.parametrize("key", ["new", "same"])
+@fleet_only
 def test_undo_puts_the_old_packet_back(queue, fleet, key):
     original, plan = (mistyped(), None) if key == "new" else (packet(), reworded(packet()))
     outcome = commit(queue, *reviewed(queue, fleet.add(original), plan))
@@ -241,6 +262,7 @@ def test_undo_puts_the_old_packet_back(queue, fleet, key):
     ]
 
 
+@fleet_only
 def test_undo_of_the_repair_of_an_invalid_packet(queue, fleet):
     original = packet() | {"priority": 60}
     outcome = commit(queue, *reviewed(queue, fleet.add(original)))
@@ -274,6 +296,7 @@ def test_undo_of_an_untouched_task_is_refused(queue, fleet):
         queue.undo(fleet.add(packet()))
 
 
+@fleet_only
 def test_background_names_the_done_task_that_holds_a_key(queue, fleet):
     task = fleet.add(packet())
     fleet.claim(task)
@@ -283,6 +306,7 @@ def test_background_names_the_done_task_that_holds_a_key(queue, fleet):
     assert (holder.id, holder.status, holder.kind) == (task, "done", "small_fix")
 
 
+@fleet_only
 def test_enqueue_tells_a_taken_key_from_success(queue):
     task = queue.enqueue(packet())
 

@@ -1,10 +1,11 @@
 """Fixtures for tests that need a queue, GitHub or the whole bot.
 
-`backend` is one queue: by a Postgres URL, unless the test is marked `@on_every_backend` or
-`@on_sql_backends`. `fleet` acts on it as the fleet would, and `bot` is set up to reach it and the
-`github` double, with acme/app allowed.
+`backend` is one queue: by a Postgres URL, unless the test is marked `@on_every_backend`,
+`@on_sql_backends` or `@on_own_tables`. `fleet` acts on it as the fleet would, and `bot` is set up
+to reach it and the `github` double, with acme/app allowed.
 """
 
+import json
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -20,10 +21,13 @@ from repacket_packets.policy import Policy
 from tests.support.bot import Bot
 from tests.support.broker import BrokerDouble, BrokerFleet
 from tests.support.github import GitHubDouble
+from tests.support.own_tables import Jobs, Tickets
 from tests.support.postgres import QUICK, PostgresFleet, new_database
 from tests.support.postgrest import Postgrest
 
 SQL_BACKENDS = ("postgres", "supabase", "embedded")
+OWN_TABLES = ("jobs", "tickets")  # by a Postgres URL, and by Supabase
+on_own_tables = pytest.mark.parametrize("backend", OWN_TABLES, indirect=True)
 
 on_sql_backends = pytest.mark.parametrize("backend", SQL_BACKENDS, indirect=True)
 on_every_backend = pytest.mark.parametrize("backend", [*SQL_BACKENDS, "broker"], indirect=True)
@@ -83,6 +87,33 @@ def embedded_backend(shared_embedded):
         fleet.reset()
         environment = {"REPACKET_EMBEDDED": "1", "REPACKET_HOME": str(home)}
         yield Backend(environment, lambda: EmbeddedQueue(home / "queue", QUICK), fleet)
+
+
+@pytest.fixture(scope="session")
+def own_databases(postgres_server):
+    return {own: new_database(postgres_server, own=own) for own in (Jobs, Tickets)}
+
+
+@pytest.fixture
+def jobs_backend(own_databases):
+    with closing(Jobs(url := own_databases[Jobs])) as team:
+        team.reset()
+        environment = {"REPACKET_DATABASE_URL": url, "REPACKET_TABLE": json.dumps(team.settings)}
+        yield Backend(environment, lambda: PostgresQueue(url, QUICK, table=team.mapping), team)
+
+
+@pytest.fixture
+def tickets_backend(own_databases):
+    url = own_databases[Tickets]
+    with closing(Tickets(url)) as team, Postgrest(url, ("repacket",)) as api:
+        team.reset()
+        table = json.dumps(team.settings)
+        yield Backend(
+            {"SUPABASE_URL": api.url, "SUPABASE_KEY": api.key, "REPACKET_TABLE": table},
+            lambda: SupabaseQueue(api.url, api.key, QUICK, table=team.mapping),
+            team,
+            api,
+        )
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from psycopg.rows import dict_row
 from repacket.queue.postgres import PostgresQueue
 from repacket.queue.schema import script
 from repacket.retry import RetryPolicy
+from repacket_packets.mapping import TableMapping
 
 QUICK = RetryPolicy(attempts=3, seconds=2, first_wait=0.01)
 ENDED = ("done", "failed", "cancelled")
@@ -26,18 +27,23 @@ grant all on all tables in schema agent to service_role;
 _numbers = count()
 
 
-def new_database(server, *, fleet=True, installed=True):
-    """The URL of a new database on a LocalServer, set up as a Supabase project would be."""
+def new_database(server, *, fleet=True, installed=True, own=None):
+    """The URL of a new database on a LocalServer, set up as a Supabase project would be.
+
+    `own` is the class of a team's own table, which then takes the place of the fleet's queue.
+    """
     name = f"test_{next(_numbers)}"
     with psycopg.connect(server.url, autocommit=True) as admin:
         admin.execute(_SUPABASE_ROLES)
         admin.execute(f"create database {name}")
     url = server.url.removesuffix("postgres") + name
-    if fleet:
+    if fleet or own:
         with psycopg.connect(url, autocommit=True) as connection:
-            connection.execute((script("fleet") + _FLEET_GRANTS).encode())
+            connection.execute(
+                (own.definition if own else script("fleet") + _FLEET_GRANTS).encode()
+            )
     if installed:
-        queue = PostgresQueue(url, QUICK)
+        queue = PostgresQueue(url, QUICK, table=TableMapping(**own.settings) if own else None)
         queue.install()
         queue.close()
     return url

@@ -1,12 +1,12 @@
 """A stand-in for Supabase's gateway and PostgREST, in front of a real Postgres.
 
-It serves RPC and reads of agent.tasks, in PostgREST's documented formats: each call is one
+It serves RPC and filtered reads of a table, in PostgREST's documented formats: each call is one
 transaction under the role that its key stands for.
 """
 
-import csv
 import json
-from urllib.parse import parse_qsl, urlsplit
+import re
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import psycopg
 from psycopg import sql
@@ -55,14 +55,18 @@ class _Handler(Handler):
 
     def do_GET(self):
         api, url = self.server.double, urlsplit(self.path)
-        assert (url.path, self.headers["apikey"]) == ("/rest/v1/tasks", api.key)
+        assert self.headers["apikey"] == api.key
+        table = unquote(url.path.removeprefix("/rest/v1/"))
         if (schema := self.headers["Accept-Profile"]) not in api.exposed:
             status, reply = 406, _error("PGRST106", f"Invalid schema: {schema}")
         else:
             with psycopg.connect(api.database_url) as database:
                 database.execute("set local role service_role")
-                rows = database.execute(_select(schema, dict(parse_qsl(url.query))))
-                status, reply = 200, [row for (row,) in rows]
+                try:
+                    rows = database.execute(_select(schema, table, dict(parse_qsl(url.query))))
+                    status, reply = 200, [row for (row,) in rows]
+                except psycopg.Error as error:
+                    status, reply = 400, _error(error.sqlstate, error.diag.message_primary)
         self.reply(status, json.dumps(reply).encode(), {"Content-Type": "application/json"})
 
     def do_POST(self):
@@ -104,30 +108,48 @@ class _Handler(Handler):
         if self.database is None or self.database.closed:
             self.database = psycopg.connect(api.database_url, autocommit=True)
         with self.database.transaction():
+            names = list(json.loads(body))
             known = self.database.execute(
-                "select from pg_proc f join pg_namespace n on n.oid = pronamespace"
-                " where nspname = %s and proname = %s and proargnames = %s",
-                [schema, function, list(json.loads(body))],
-            )
-            if not known.rowcount:
+                "select proargnames, proargtypes::regtype[]::text[] from pg_proc f"
+                " join pg_namespace n on n.oid = pronamespace"
+                " where nspname = %s and proname = %s and proargnames @> %s"
+                " and proargnames[:pronargs - pronargdefaults] <@ %s",
+                [schema, function, names, names],
+            ).fetchone()
+            if not known:
                 return 404, _error("PGRST202", f"Could not find the function {schema}.{function}")
             self.database.execute(sql.SQL("set local role {}").format(sql.Identifier(role)))
-            call = sql.SQL("select {}(p => %s::jsonb -> 'p')::text")
-            call = call.format(sql.Identifier(schema, function))
+            types = dict(zip(*known, strict=False))
+            call = sql.SQL("select to_json({}({}))::text from jsonb_to_record(%s) as given ({})")
+            call = call.format(
+                sql.Identifier(schema, function),
+                sql.SQL(", ".join(f"{name} => {name}" for name in names)),
+                sql.SQL(", ".join(f"{name} {types[name]}" for name in names)),
+            )
             return 200, self.database.execute(call, [body.decode()]).fetchone()[0] or "null"
 
 
-def _select(schema, query):
-    assert (query.pop("select"), query.pop("order")) == ("*", "id.asc")
+def _words(text):
+    """The names or values in a part of a filter, each bare or in double quotes."""
+    found = re.findall(r'"((?:[^"\\]|\\.)*)"|(\w+)', text)
+    return [bare or re.sub(r"\\(.)", r"\1", quoted) for quoted, bare in found]
+
+
+def _select(schema, table, query):
+    order, direction = _words(query.pop("order"))
+    assert (query.pop("select"), direction) == ("*", "asc")
     limit, conditions = int(query.pop("limit")), []
-    for column, test in query.items():
+    for field, test in query.items():
+        column, *keys = _words(field)
+        left = sql.SQL("t.{} #>> {}" if keys else "t.{}").format(sql.Identifier(column), keys)
         operator, _, value = test.replace("not.in.", "not_in.", 1).partition(".")
         form = {"gt": "{} > {}", "in": "{} = any({})", "not_in": "{} <> all({})"}[operator]
-        value = int(value) if operator == "gt" else next(csv.reader([value[1:-1]]))
-        conditions.append(sql.SQL(form).format(sql.Identifier(column), value))
-    statement = sql.SQL("select to_json(t) from {} t where {} order by id limit {}")
-    return statement.format(
-        sql.Identifier(schema, "tasks"), sql.SQL(" and ").join(conditions), limit
+        conditions.append(sql.SQL(form).format(left, value if operator == "gt" else _words(value)))
+    return sql.SQL("select to_json(t.*) from {} t where {} order by {} limit {}").format(
+        sql.Identifier(schema, table),
+        sql.SQL(" and ").join(conditions),
+        sql.Identifier(order),
+        limit,
     )
 
 

@@ -1,8 +1,5 @@
 """`repacket check`: judge packets offline."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import click
 
 from repacket.cli.output import json_option, print_json, warn
@@ -29,7 +26,7 @@ def command(files: tuple[str, ...], as_json: bool) -> None:
     from repacket.packet_files import read_packets
     from repacket.report.verdict import verdict_lines
     from repacket.settings import load_settings
-    from repacket_packets.offline import check_packet
+    from repacket_packets.offline import check_packet, task_row
 
     settings = load_settings()
     counts = Counter({"sound": 0, "with defects": 0})
@@ -55,20 +52,11 @@ def command(files: tuple[str, ...], as_json: bool) -> None:
             )
         else:
             heading = f"{entry.where} (scope: {plan.scope})"
-            click.echo("\n".join(verdict_lines(heading, plan, _filed(entry.packet))))
+            # A task's row has columns that are no part of its packet.
+            row = task_row(entry.packet, settings.policy)
+            click.echo(
+                "\n".join(verdict_lines(heading, plan, row.packet() if row else entry.packet))
+            )
     if counts.total() > 1 and not as_json:
         click.echo(", ".join(f"{count} {name}" for name, count in counts.items()))
     raise click.exceptions.Exit(2 if counts["unreadable"] else min(counts["with defects"], 1))
-
-
-def _filed(given: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A task's row has columns that are no part of its packet."""
-    from pydantic import ValidationError
-
-    from repacket_packets.task import Task
-
-    columns = {name: value for name, value in given.items() if value is not None}
-    try:
-        return Task.model_validate({"id": 0, **columns}).packet()
-    except ValidationError:
-        return given

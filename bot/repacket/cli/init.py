@@ -6,11 +6,13 @@ import click
 
 from repacket.cli.options import queue_options
 from repacket.cli.output import warn
+from repacket.report.text import quote
 
 
 @click.command("init")
 @queue_options
 @click.option("--print", "print_only", is_flag=True, help="Print the SQL; do nothing else.")
+@click.option("--with-queue", is_flag=True, help="Also install a queue, where there is none.")
 @click.option("--only", type=click.Choice(["schema", "files"]), help="Do just this half.")
 @click.option("--action", metavar="OWNER/REPO@REF", help="Where the workflows find repacket.")
 @click.option("--notify", is_flag=True, help="Add the trigger that `serve --listen` wakes on.")
@@ -28,6 +30,7 @@ from repacket.cli.output import warn
 )
 def command(
     print_only: bool,
+    with_queue: bool,
     only: str | None,
     action: str | None,
     notify: bool,
@@ -39,29 +42,38 @@ def command(
     """Install or upgrade the schema, and write the settings and workflows.
 
     Run it at the top of your repository. It overwrites no file, and is safe to run again. Only
-    --notify and --dispatch add anything to a table of the fleet's.
+    --notify and --dispatch add anything to a table of the fleet's. In a database without the
+    fleet's queue, it proposes a [table] for a table of your own.
 
     \b
     Examples:
       repacket init --database-url postgresql://localhost/fleet
+      repacket init --with-queue --database-url postgresql://localhost/empty
       repacket init --print > supabase/migrations/20260101000000_repacket.sql
       repacket init --only files --action OWNER/REPO@COMMIT
     """
     from repacket.setup.files import action_reference
 
-    adds_triggers = notify or dispatch is not None
-    if only == "files" and (print_only or adds_triggers):
+    adds_more = with_queue or notify or dispatch is not None
+    if only == "files" and (print_only or adds_more):
         raise click.UsageError("--only files runs no SQL, and prints none.")
     if dispatch_for and dispatch is None:
         raise click.UsageError("--dispatch-for needs --dispatch.")
-    if remove and (only or action or adds_triggers):
+    if remove and (only or action or adds_more):
         raise click.UsageError("--remove goes only with --print, or with the way to the queue.")
     if remove:
         _remove(flags, print_only=print_only)
         return
     uses = action_reference(action)
     if only != "files":
-        _install(flags, dispatch, dispatch_for, notify=notify, print_only=print_only)
+        _install(
+            flags,
+            dispatch,
+            dispatch_for,
+            with_queue=with_queue,
+            notify=notify,
+            print_only=print_only,
+        )
     if print_only:
         return
     if only != "schema":
@@ -74,23 +86,36 @@ def _install(
     dispatch: str | None,
     dispatch_for: tuple[str, ...],
     *,
+    with_queue: bool,
     notify: bool,
     print_only: bool,
 ) -> None:
-    from repacket.queue.schema import install_script
     from repacket.repos import api_url
     from repacket.settings import load_environment, load_settings
-    from repacket.setup.database import dispatch_target, install, trigger_scripts
+    from repacket.setup.database import NoQueue, dispatch_target, install, setup_script
 
     settings, environment = load_settings(**flags), load_environment()
     target = (
         {} if dispatch is None else dispatch_target(api_url(environment), dispatch, dispatch_for)
     )
-    scripts = trigger_scripts(settings.policy, notify=notify, dispatch=target)
+    new_queue = with_queue and not settings.embedded  # which has one from the start
+    script = setup_script(settings.policy, with_queue=new_queue, notify=notify, dispatch=target)
     if print_only:
-        click.echo("\n".join([install_script(), *scripts]), nl=False)
+        click.echo(script, nl=False)
         return
-    click.echo(install(settings, environment, scripts, adds_triggers=notify or bool(target)))
+    try:
+        triggers = notify or bool(target)
+        click.echo(
+            install(settings, environment, script, with_queue=new_queue, adds_triggers=triggers)
+        )
+    except NoQueue as error:
+        click.echo(quote(error.proposal, "terminal"), nl=bool(error.proposal))
+        raise
+    if new_queue:
+        click.echo(
+            "The queue is in the schema `agent`. On Supabase, add `agent` and `repacket` to the "
+            "exposed schemas. To file a task: repacket issue N --enqueue"
+        )
     if notify:
         click.echo("Added the trigger repacket_notify, for `repacket serve --listen`.")
     if dispatch:

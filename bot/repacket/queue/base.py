@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Protocol
 from uuid import uuid4
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationInfo, field_validator
 
 from repacket_packets.context import Evidence, Peer
 from repacket_packets.issue import IssueRef
+from repacket_packets.own_task import own_task
 from repacket_packets.plan import Action, Answer, Plan
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
@@ -205,6 +206,12 @@ class Record(BaseModel):
     successor_status: str | None = None
     undone: bool = False
 
+    @field_validator("before", mode="before")
+    @classmethod
+    def _as_task(cls, row: Any, info: ValidationInfo) -> Any:
+        """The context is the mapping, if the row is of a team's own table."""
+        return own_task(row, info.context) if info.context else row
+
     @property
     def is_change(self) -> bool:
         return self.plan.action in ("requeue", "retire")
@@ -363,6 +370,9 @@ class TaskQueue(Protocol):
 
     def enqueue(self, packet: Mapping[str, Any]) -> Task:
         """File a packet as it is. Raises Refused, also when a different packet holds its key."""
+
+    def kinds(self) -> list[str]:
+        """The words that a team's own table has for kinds, the commonest first."""
 
     def tasks(self) -> Iterator[Task]:
         """Every task, finished ones too, by id."""

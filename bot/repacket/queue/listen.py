@@ -13,9 +13,7 @@ _POLL_SECONDS = 0.25
 
 _HAS_TRIGGER = """
 select from pg_trigger
- where tgname = 'repacket_notify' and tgenabled <> 'D' and tgrelid = (
-   select c.oid from pg_class c join pg_namespace n on n.oid = c.relnamespace
-    where (n.nspname, c.relname) = ('agent', 'tasks'))
+ where tgname = 'repacket_notify' and tgenabled <> 'D'
 """
 
 

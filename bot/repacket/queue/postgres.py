@@ -3,7 +3,7 @@
 import json
 import socket
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -12,11 +12,11 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
 from repacket.errors import BadInput, Refused, RepacketError, Unavailable
-from repacket.queue.schema import install_script
+from repacket.queue.schema import install_script, script
 from repacket.queue.sql_errors import explain
-from repacket.queue.sql_queue import DEFAULT_ENQUEUER, SqlQueue
+from repacket.queue.sql_queue import DEFAULT_ENQUEUER, RowQuery, SqlQueue
 from repacket.retry import RetryPolicy
-from repacket_packets.labels import ENDED
+from repacket_packets.mapping import TableMapping
 
 # Without these, a dead network holds a call for hours. The URL may override them.
 _CONNECTION_DEFAULTS = {
@@ -62,29 +62,55 @@ def _parameters(url: str) -> dict[str, Any]:
 
 
 class PostgresQueue(SqlQueue):
-    def __init__(self, url: str, retry: RetryPolicy, enqueuer: str = DEFAULT_ENQUEUER) -> None:
-        super().__init__(retry, enqueuer)
+    def __init__(
+        self,
+        url: str,
+        retry: RetryPolicy,
+        enqueuer: str = DEFAULT_ENQUEUER,
+        table: TableMapping | None = None,
+    ) -> None:
+        super().__init__(retry, enqueuer, table)
         self.url = url
         self._connection: psycopg.Connection[Any] | None = None
 
-    def install(self, *extras: str) -> None:
-        """Install or upgrade our schema, and run the `extras` scripts, in one transaction."""
+    def install(self, statements: str | None = None) -> None:
+        """Install or upgrade our schema, or run a script that does, in one transaction."""
 
         def attempt() -> None:
             with self._connected(_INSTALL_SECONDS) as connection, connection.transaction():
-                connection.execute("\n".join([install_script(), *extras]).encode())
+                connection.execute((statements or install_script(self.table)).encode())
 
         try:
             self._retry.retrying()(attempt)
         except Refused as error:
             raise BadInput(f"Nothing was installed: {error}.") from None
 
-    def fleet_rows(self, after: int, keys: Sequence[str] | None) -> list[dict[str, Any]]:
-        wanted = "status <> all (%s)" if keys is None else "dedupe_key = any (%s)"
-        query = f"select to_json(t) from agent.tasks t where id > %s and {wanted} order by id"
+    def rows(self, query: RowQuery) -> list[dict[str, Any]]:
+        column, *keys = query.path
+        statement = sql.SQL(
+            "select to_json(t.*) from {table} t where ({after} is null or t.{id} > {after})"
+            " and coalesce(rtrim(to_json(t.{column}) #>> {keys}) = any ({values}), false)"
+            " <> {negated} order by t.{id} limit {limit}"
+        ).format(
+            table=sql.Identifier(*query.relation),
+            id=sql.Identifier(query.id),
+            column=sql.Identifier(column),
+            keys=keys,
+            values=list(query.values),
+            negated=query.negated,
+            after=query.after,
+            limit=query.limit,
+        )
+        return [row for (row,) in self.select(statement)]
+
+    def table_faults(self, table: TableMapping) -> list[tuple[str, str]]:
+        [(faults,)] = self.select(script("table_faults").encode(), json.dumps(table.definition()))
+        return list(faults)
+
+    def select(self, query: bytes | sql.Composed, *values: object) -> list[Any]:
+        """The rows of a query that needs no schema of ours, and names its values $1 and so on."""
         with self._connected() as connection:
-            values = [after, list(ENDED if keys is None else keys)]
-            return [row for (row,) in connection.execute(f"{query} limit 500", values)]
+            return psycopg.RawCursor(connection).execute(query, values).fetchall()
 
     def close(self) -> None:
         if self._connection:

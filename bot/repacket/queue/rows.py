@@ -42,9 +42,12 @@ def glance_of(task: Task, fingerprint: str) -> Glance:
 
 
 def for_review(task: Glance, row_json: str) -> Task:
+    return within_limit(task, parse(json.loads(row_json)), len(row_json))
+
+
+def within_limit(task: Glance, whole: Task, size: int) -> Task:
     """The row, or only its outline if it is too large."""
-    whole = parse(json.loads(row_json))
-    if len(row_json) <= MAX_ROW_BYTES:
+    if size <= MAX_ROW_BYTES:
         return whole
     return Oversize(
         **whole.model_dump(include={"id", "status", "queue", "dedupe_key", "created_at"}),
@@ -52,7 +55,7 @@ def for_review(task: Glance, row_json: str) -> Task:
         payload={"kind": task.kind, "repo": task.repo, "issue": {"number": task.number}},
         result={"reason_class": task.block_class},
         last_error=whole.last_error and whole.last_error[:200],
-        size=len(row_json),
+        size=size,
     )
 
 

@@ -1,7 +1,10 @@
 """The SQL that `repacket init` installs."""
 
+import json
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+
+from repacket_packets.mapping import TableMapping
 
 _SQL = files("repacket.queue") / "sql"
 
@@ -13,13 +16,12 @@ create table if not exists repacket.migrations (
   version int primary key, applied_at timestamptz not null default now());
 alter table repacket.migrations enable row level security;
 
-do $$ begin
-  if to_regclass('agent.tasks') is null then
-    raise 'this database has no table agent.tasks: it is not the one that holds the queue';
-  elsif exists (select from repacket.migrations where version > {version}) then
-    raise 'the repacket schema here is newer than this release: upgrade repacket';
-  end if;
-end $$;
+"""
+
+_TABLE_FAULTS = """\
+create or replace function repacket.table_faults(p jsonb) returns json
+language sql stable set search_path = '' as $$
+{}$$;
 """
 
 _ONCE = """\
@@ -45,12 +47,25 @@ def script(name: str) -> str:
     return (_SQL / f"{name}.sql").read_text("utf-8")
 
 
-def install_script() -> str:
+def grants(schema: str) -> str:
+    return script("grants").replace("SCHEMA", schema)
+
+
+def queue_script() -> str:
+    """Installs a queue like the fleet's in a database that has none."""
+    return "\n".join([script("new_queue").replace("QUEUE", script("fleet")), grants("agent")])
+
+
+def install_script(table: TableMapping | None = None) -> str:
     """Brings a database from any earlier version, or from none, to this one."""
+    # With no dollar sign in it, no name can end the quotes around it.
+    mapping = json.dumps(table and table.definition()).replace("$", r"\u0024")
+    bind = script("bind").replace("VERSION", str(SCHEMA_VERSION)).replace("MAPPING", mapping)
     migrations = [
         _ONCE.format(version=version, sql=file.read_text("utf-8"))
         for version, file in enumerate(_in_order("migrations"), start=1)
     ]
-    functions = [file.read_text("utf-8") for file in _in_order("functions")]
-    preamble = _PREAMBLE.format(version=SCHEMA_VERSION)
-    return "\n".join([preamble, *migrations, *functions, script("grants")])
+    seam = _in_order("own_table" if table else "fleet_table")
+    functions = [file.read_text("utf-8") for file in (*seam, *_in_order("functions"))]
+    faults = _TABLE_FAULTS.format(script("table_faults"))
+    return "\n".join([_PREAMBLE, faults, bind, *migrations, *functions, grants("repacket")])

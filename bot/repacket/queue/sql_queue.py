@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from repacket.errors import BadInput, Refused
 from repacket.queue.base import (
@@ -31,6 +31,8 @@ from repacket.queue.schema import SCHEMA_VERSION
 from repacket.retry import RetryPolicy
 from repacket_packets.context import Evidence, Peer
 from repacket_packets.issue import IssueRef
+from repacket_packets.mapping import TableMapping
+from repacket_packets.own_task import own_task, row_writes
 from repacket_packets.task import Task
 from repacket_packets.task_ids import TaskId
 from repacket_packets.values import storable
@@ -39,37 +41,74 @@ DEFAULT_ENQUEUER = "enqueue_repo_task_fleet"
 _PAGE = 500
 # Postgres tracks 64 subtransactions cheaply, and each review is one.
 _REVIEWS_PER_COMMIT = 50
+_FIELDS = TypeAdapter(dict[str, Any])
+NO_FILING = (
+    "repacket files no task in a table that [table] maps, since it does not know what a new row "
+    "needs. Insert the row yourself."
+)
+
+
+class RowQuery(NamedTuple):
+    """A page of a table's rows by id, for a reader that has no function of ours."""
+
+    relation: Sequence[str]  # the schema and the table
+    id: str
+    path: Sequence[str]  # a column, and any keys that lead into it
+    values: Sequence[str]
+    negated: bool = False  # the rows that have none of the values
+    after: TaskId | None = None
+    limit: int = _PAGE
 
 
 class SqlQueue(ABC):
-    def __init__(self, retry: RetryPolicy, enqueuer: str) -> None:
+    def __init__(self, retry: RetryPolicy, enqueuer: str, table: TableMapping | None) -> None:
+        self.table = table
         self._retry = retry
         self._enqueuer = enqueuer
-        self._version_checked = False
+        self._id_type: type | None = None  # known once the schema has been checked
 
     @abstractmethod
     def _send(self, function: str, argument: Mapping[str, Any]) -> Any:
         """Call `repacket.<function>` once, in a transaction of its own."""
 
     @abstractmethod
-    def fleet_rows(self, after: int, keys: Sequence[str] | None) -> list[dict[str, Any]]:
-        """The next rows by id, with no function of ours: the live, or those with these keys."""
+    def rows(self, query: RowQuery) -> list[dict[str, Any]]: ...
 
     @abstractmethod
     def close(self) -> None: ...
 
-    def require_schema(self) -> None:
-        """Raises NoSchema if there is none, and BadInput if it has another version."""
-        if not self._version_checked:
-            _require_our_version(self._retry.retrying()(self._send, "status", {})["version"])
-            self._version_checked = True
+    def table_faults(self, table: TableMapping) -> list[tuple[str, str]]:
+        """Each key that does not fit the table's definition, and why."""
+        return list(self._retry.retrying()(self._send, "table_faults", table.definition()))
+
+    def require_schema(self) -> type:
+        """Return the type of the ids. Raises NoSchema if there is none, or else BadInput."""
+        if not self._id_type:
+            status = self._retry.retrying()(self._send, "status", {})
+            _require_our_version(status["version"])
+            _require_mapping(status["table"], self.table)
+            self._id_type = str if status["has_uuids"] else int
+        return self._id_type
 
     def _call(self, function: str, *, repeatable: bool = True, **argument: Any) -> Any:
-        self.require_schema()
+        id_type = self.require_schema()
         argument = {name: value for name, value in argument.items() if value is not None}
+        if "ids" in argument:  # a person or a blocker may name an id of the other type
+            argument["ids"] = [task for task in argument["ids"] if isinstance(task, id_type)]
         if not repeatable:
             return self._send(function, argument)
         return self._retry.retrying()(self._send, function, argument)
+
+    def _task(self, row: list[Any]) -> Task:
+        task_id, status, text, *oversize = row
+        try:
+            if self.table:
+                task = own_task(_FIELDS.validate_json(text), self.table)
+            else:
+                task = Task.model_validate_json(text)
+            return Oversize(**dict(task), size=oversize[0]) if oversize else task
+        except ValidationError as error:
+            return Unreadable(id=task_id, status=status, why=error.errors()[0]["msg"])
 
     def survey(
         self,
@@ -87,14 +126,14 @@ class SqlQueue(ABC):
         return [Glance(*row) for row in self._call("glance", ids=list(ids))]
 
     def read(self, ids: Sequence[TaskId]) -> list[Task]:
-        return list(map(_task, self._call("read", ids=list(ids))))
+        return list(map(self._task, self._call("read", ids=list(ids))))
 
     def claim(self, lease: Lease, due: Sequence[Glance]) -> list[Task]:
         seen = [(task.id, task.reviewed_fingerprint, task.reviewed_facts) for task in due]
         glanced = {task.id: task.fingerprint for task in due}
         won = self._call("claim", **asdict(lease), due=seen)
         self.release(lease, [row[0] for fingerprint, row in won if fingerprint != glanced[row[0]]])
-        return [_task(row) for fingerprint, row in won if fingerprint == glanced[row[0]]]
+        return [self._task(row) for fingerprint, row in won if fingerprint == glanced[row[0]]]
 
     def whole(self, task: Task) -> Task:
         return task
@@ -106,7 +145,7 @@ class SqlQueue(ABC):
         self, queues: Collection[str], session_path: Sequence[str]
     ) -> list[WorkerClaim]:
         rows = self._call("worker_claims", queues=list(queues) or None)
-        return [WorkerClaim.of(_task(row), session_path) for row in rows]
+        return [WorkerClaim.of(self._task(row), session_path) for row in rows]
 
     def release_worker_claim(self, claim: WorkerClaim, session_path: Sequence[str]) -> bool:
         seen = {name: getattr(claim, name) for name in ("task", "worker", "lane", "session")}
@@ -141,7 +180,7 @@ class SqlQueue(ABC):
             enqueuer=self._enqueuer,
         )
         found["holders"] = [Peer(*row) for row in found["holders"]]
-        return Background.model_validate(found)
+        return Background.model_validate(found, context=self.table)
 
     def changed_issues(self, days: int) -> list[IssueRef]:
         return [IssueRef(*issue) for issue in self._call("changed_issues", days=days)]
@@ -153,7 +192,10 @@ class SqlQueue(ABC):
     def commit(self, lease: Lease, reviews: Sequence[Decision]) -> list[Outcome]:
         outcomes: list[Outcome] = []
         for start in range(0, len(reviews), _REVIEWS_PER_COMMIT):
-            batch = list(map(_review_json, reviews[start : start + _REVIEWS_PER_COMMIT]))
+            batch = [
+                _review_json(one, self.table)
+                for one in reviews[start : start + _REVIEWS_PER_COMMIT]
+            ]
             try:
                 reply = self._call(
                     "commit", token=lease.token, enqueuer=self._enqueuer, reviews=batch
@@ -172,9 +214,11 @@ class SqlQueue(ABC):
         self._call("tidy")
 
     def undo(self, task_id: TaskId, record: int | None = None) -> Record:
+        if not isinstance(task_id, self.require_schema()):
+            raise Refused(f"the queue has no task {task_id}")
         # Repeated after a lost reply, it could go on to undo the repair before this one.
         undone = self._call("undo", repeatable=False, task=task_id, record=record)
-        return Record.model_validate(undone)
+        return Record.model_validate(undone, context=self.table)
 
     def sync(
         self,
@@ -192,7 +236,7 @@ class SqlQueue(ABC):
         self, lease: Lease, limit: int, issues: Collection[IssueRef] | None = None
     ) -> list[Delivery]:
         due = self._call("claim_deliveries", **asdict(lease), limit=limit, issues=_listed(issues))
-        return list(map(Delivery.model_validate, due))
+        return [Delivery.model_validate(entry, context=self.table) for entry in due]
 
     def finish_delivery(self, lease: Lease, delivery: Delivery, receipt: Receipt) -> None:
         entry: dict[str, Any] = {"issue": delivery.issue, "version": delivery.version}
@@ -202,6 +246,8 @@ class SqlQueue(ABC):
         return list(self._call("recent_writes"))
 
     def enqueue(self, packet: Mapping[str, Any]) -> Task:
+        if self.table:
+            raise BadInput(NO_FILING)
         keyed = packet.get("dedupe_key") is not None
         row = self._call("enqueue", repeatable=keyed, enqueuer=self._enqueuer, packet=packet)
         if not row or row["id"] is None:
@@ -211,11 +257,17 @@ class SqlQueue(ABC):
             raise Refused(f"nothing was filed: task {task.id} ({task.status}) holds its dedupe key")
         return task
 
+    def kinds(self) -> list[str]:
+        return list(self._call("kinds"))
+
     def tasks(self) -> Iterator[Task]:
-        return map(_task, self._pages("list_tasks", id_at=0))
+        return map(self._task, self._pages("list_tasks", id_at=0))
 
     def records(self) -> Iterator[Record]:
-        return map(Record.model_validate, self._pages("list_records", id_at="id"))
+        return (
+            Record.model_validate(row, context=self.table)
+            for row in self._pages("list_records", id_at="id")
+        )
 
     def backlog(self) -> Backlog:
         return Backlog.model_validate(self._call("backlog"))
@@ -224,7 +276,7 @@ class SqlQueue(ABC):
         return Health.model_validate(self._call("inspect", enqueuer=self._enqueuer))
 
     def _pages(self, function: str, id_at: int | str) -> Iterator[Any]:
-        after = 0
+        after = None
         while rows := self._call(function, after=after, limit=_PAGE):
             yield from rows
             after = rows[-1][id_at]
@@ -239,13 +291,20 @@ def _require_our_version(version: int) -> None:
         )
 
 
-def _task(row: list[Any]) -> Task:
-    task_id, status, text, *oversize = row
-    try:
-        task = Task.model_validate_json(text)
-        return Oversize(**dict(task), size=oversize[0]) if oversize else task
-    except ValidationError as error:
-        return Unreadable(id=task_id, status=status, why=error.errors()[0]["msg"])
+def _require_mapping(installed: dict[str, Any] | None, table: TableMapping | None) -> None:
+    if installed and not table:
+        name = ".".join(installed["name"])
+        raise BadInput(
+            f"repacket's schema here serves the table {name}, and these settings have no [table]. "
+            "Run repacket beside the repacket.toml that maps it, or set REPACKET_CONFIG."
+        )
+    if table and (wanted := table.definition()) != installed:
+        old, new = (
+            {**one, **one["paths"], **one["words"]} for one in (installed or wanted, wanted)
+        )
+        keys = [key for key in TableMapping.model_fields if old.get(key) != new.get(key)]
+        named = ", ".join(f"table.{key}" for key in keys) or "[table]"
+        raise BadInput(f"{named}: not as when the schema was installed. Run `repacket init`.")
 
 
 def _storable(value: Any) -> Any:
@@ -265,8 +324,12 @@ def _by_source(evidence: Sequence[Evidence]) -> dict[str, Any]:
     return {item.source: _storable(item.model_dump()) for item in evidence}
 
 
-def _review_json(review: Decision) -> dict[str, Any]:
+def _review_json(review: Decision, table: TableMapping | None) -> dict[str, Any]:
+    is_change = review.plan.action in ("requeue", "retire")
+    writes = _storable(row_writes(review.task, review.plan, table)) if table and is_change else {}
     return {
+        "optional_writes": [writes.pop("evidence")] if "evidence" in writes else [],
+        "writes": list(writes.values()),
         "task": review.task.id,
         "fingerprint": review.fingerprint,
         "facts": review.facts,

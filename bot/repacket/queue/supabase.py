@@ -1,6 +1,6 @@
 """The queue, reached through Supabase's REST API."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import httpx
@@ -9,18 +9,23 @@ from supabase import ClientOptions, SupabaseException, create_client
 
 from repacket.errors import BadInput, Unavailable
 from repacket.queue.sql_errors import NoSchema, explain
-from repacket.queue.sql_queue import DEFAULT_ENQUEUER, SqlQueue
+from repacket.queue.sql_queue import DEFAULT_ENQUEUER, RowQuery, SqlQueue
 from repacket.retry import RetryPolicy
-from repacket_packets.labels import ENDED
+from repacket_packets.mapping import TableMapping
 
 _TIMEOUT = httpx.Timeout(60, connect=10)
 
 
 class SupabaseQueue(SqlQueue):
     def __init__(
-        self, url: str, key: str, retry: RetryPolicy, enqueuer: str = DEFAULT_ENQUEUER
+        self,
+        url: str,
+        key: str,
+        retry: RetryPolicy,
+        enqueuer: str = DEFAULT_ENQUEUER,
+        table: TableMapping | None = None,
     ) -> None:
-        super().__init__(retry, enqueuer)
+        super().__init__(retry, enqueuer, table)
         self._status = 0
         self._http = httpx.Client(timeout=_TIMEOUT, event_hooks={"response": [self._note_status]})
         options = ClientOptions(schema="repacket", httpx_client=self._http)
@@ -41,17 +46,21 @@ class SupabaseQueue(SqlQueue):
     def _send(self, function: str, argument: Mapping[str, Any]) -> Any:
         return self._execute(self._client.rpc(function, {"p": argument}))
 
-    def fleet_rows(self, after: int, keys: Sequence[str] | None) -> list[dict[str, Any]]:
-        rows = self._client.schema("agent").table("tasks").select("*").gt("id", after)
-        rows = (
-            rows.not_.in_("status", sorted(ENDED)) if keys is None else rows.in_("dedupe_key", keys)
-        )
+    def rows(self, query: RowQuery) -> list[dict[str, Any]]:
+        schema, table = query.relation
+        *path, last = map(_quoted, query.path)
+        rows = self._client.schema(schema).table(table).select("*")
+        # The client would quote these names once more, so they go straight into the query.
+        listed = f"{'not.' * query.negated}in.({','.join(map(_quoted, query.values))})"
+        filters = {f"{'->'.join(path)}->>{last}" if path else last: listed}
+        filters |= {} if query.after is None else {_quoted(query.id): f"gt.{query.after}"}
+        rows.request.params = rows.request.params.merge(filters)
         try:
-            return list(self._execute(rows.order("id").limit(500)))
+            return list(self._execute(rows.order(_quoted(query.id)).limit(query.limit)))
         except NoSchema:
             raise BadInput(
-                "Supabase does not expose the schema `agent`, which holds the queue. Add it to the "
-                "exposed schemas in the project's Data API settings, or give --database-url."
+                f"Supabase does not expose the schema `{schema}`, which holds the queue. Add it to "
+                "the exposed schemas in the project's Data API settings, or give --database-url."
             ) from None
 
     def _execute(self, request: Any) -> Any:
@@ -74,3 +83,15 @@ class SupabaseQueue(SqlQueue):
                 "Expected the form https://PROJECT.supabase.co."
             )
         return reply
+
+
+def _quoted(word: str) -> str:
+    """A name or a value, as PostgREST's filters take it."""
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"')
+    is_plain = word.replace("_", "").isalnum() and word not in (
+        "select",
+        "order",
+        "limit",
+        "offset",
+    )
+    return word if is_plain else f'"{escaped}"'

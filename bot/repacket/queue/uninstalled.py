@@ -1,20 +1,27 @@
-"""A Postgres queue that has no schema of ours, read from the fleet's table for a dry run."""
+"""A Postgres queue that has no schema of ours, read from its table for a dry run."""
 
-import json
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any, cast
 
 from repacket.queue.base import Background, Backlog, Glance, Survey, TaskQueue, WorkerClaim
-from repacket.queue.rows import for_review, glance_of, parse, survey_of
+from repacket.queue.rows import glance_of, parse, survey_of, within_limit
 from repacket.queue.sql_errors import NoSchema
-from repacket.queue.sql_queue import SqlQueue
+from repacket.queue.sql_queue import RowQuery, SqlQueue
 from repacket.retry import RetryPolicy
+from repacket_packets.context import Peer
 from repacket_packets.issue import IssueRef
+from repacket_packets.labels import ENDED
+from repacket_packets.own_task import own_task
 from repacket_packets.task import Task
 from repacket_packets.task_ids import TaskId
+from repacket_packets.values import stored_size
 
 _KEYS_PER_REQUEST = 40  # Supabase takes them in the URL
+_MOST_ENDED = 5_000  # rows of a team's own table, which has no index to find an issue's by
+_FLEET = RowQuery(("agent", "tasks"), "id", ["status"], sorted(ENDED), negated=True)
 
 
 def readable(queue: TaskQueue, retry: RetryPolicy) -> TaskQueue:
@@ -35,9 +42,25 @@ class UninstalledQueue:
         self._retry = retry
 
     @cached_property
-    def _live(self) -> dict[TaskId, tuple[Glance, str]]:
-        rows = self._rows(None)
-        return {row["id"]: (glance_of(parse(row), "unreviewed"), json.dumps(row)) for row in rows}
+    def _live(self) -> dict[TaskId, tuple[Glance, Task]]:
+        tasks = self.own_tasks(live=True) if self._source.table else map(parse, self._rows(_FLEET))
+        return {task.id: (glance_of(task, "unreviewed"), task) for task in tasks}
+
+    @cached_property
+    def _ended(self) -> list[Task]:
+        return list(islice(self.own_tasks(live=False), _MOST_ENDED))
+
+    def own_tasks(self, *, live: bool) -> Iterator[Task]:
+        """The tasks of a team's own table that are live, or else the others."""
+        table = self._source.table
+        assert table
+        [id_column], status = table.paths["id"], table.paths["status"]
+        query = RowQuery(table.relation, id_column, status, table.live_words, negated=not live)
+        return (own_task(table.fields_of(row), table) for row in self._rows(query))
+
+    def kinds(self) -> list[str]:
+        tasks = [*(task for _, task in self._live.values()), *self._ended]
+        return [kind for kind, _ in Counter(t.peer().kind for t in tasks).most_common() if kind]
 
     def survey(
         self,
@@ -52,7 +75,8 @@ class UninstalledQueue:
         return [self._live[task][0] for task in sorted(self._live.keys() & ids)]
 
     def read(self, ids: Sequence[TaskId]) -> list[Task]:
-        return [for_review(*self._live[task]) for task in sorted(self._live.keys() & ids)]
+        rows = (self._live[task] for task in sorted(self._live.keys() & ids))
+        return [within_limit(task, row, stored_size(row.model_dump())) for task, row in rows]
 
     def whole(self, task: Task) -> Task:
         return task
@@ -64,11 +88,20 @@ class UninstalledQueue:
         keys: Collection[str],
         repos: Collection[str] = (),
     ) -> Background:
-        wanted = sorted(key for key in keys if '"' not in key and "\\" not in key)
+        if self._source.table:
+            return Background(
+                holders=[
+                    Peer(task.id, "done", task.peer().kind, key)
+                    for task in self._ended
+                    if (key := str(task.issue_ref).lower()) in keys
+                    if task.status not in ("failed", "cancelled")
+                ]
+            )
+        wanted, by_key = sorted(keys), _FLEET._replace(path=["dedupe_key"], negated=False)
         holders = (
             parse(row).peer()
             for start in range(0, len(wanted), _KEYS_PER_REQUEST)
-            for row in self._rows(wanted[start : start + _KEYS_PER_REQUEST])
+            for row in self._rows(by_key._replace(values=wanted[start : start + _KEYS_PER_REQUEST]))
         )
         return Background(holders=[h for h in holders if h.status not in ("failed", "cancelled")])
 
@@ -76,7 +109,7 @@ class UninstalledQueue:
         self, queues: Collection[str], session_path: Sequence[str]
     ) -> list[WorkerClaim]:
         return [
-            WorkerClaim.of(for_review(task, row), session_path)
+            WorkerClaim.of(row, session_path)
             for task, row in self._live.values()
             if task.status == "claimed" and (not queues or task.queue in queues)
         ]
@@ -93,8 +126,7 @@ class UninstalledQueue:
     def backlog(self) -> Backlog:
         return Backlog()
 
-    def _rows(self, keys: Sequence[str] | None) -> Iterator[dict[str, Any]]:
-        after = 0
-        while page := self._retry.retrying()(self._source.fleet_rows, after, keys):
+    def _rows(self, query: RowQuery) -> Iterator[dict[str, Any]]:
+        while page := self._retry.retrying()(self._source.rows, query):
             yield from page
-            after = page[-1]["id"]
+            query = query._replace(after=page[-1][query.id])

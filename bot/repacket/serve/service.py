@@ -51,7 +51,7 @@ def serve(
             log("notice", logging.WARNING, message="The webhook secret is short enough to guess.")
         inbox = Inbox()
         monitor = Monitor(inbox, worker.tracker, _longest_step(settings))
-        server = _server(application(secret, inbox, monitor))
+        server = _server(application(secret, inbox, monitor, settings.table))
         worker.should_stop = lambda: server.should_exit
         stopped = threading.Event()
 

@@ -20,16 +20,20 @@ from repacket.serve.inbox import Inbox
 from repacket.serve.monitor import Monitor
 from repacket.tracker.authorship import is_repackets
 from repacket_packets.issue import IssueRef
+from repacket_packets.mapping import TableMapping
 from repacket_packets.task_ids import TaskId, task_id
 from repacket_packets.values import at, is_repo
 
 MAX_BODY = 2**20
 _BODY_SECONDS = 10
 _LINGER_SECONDS = 2
+_FLEET = ["agent", "tasks"], ["id"]
 _CHALLENGE = {"www-authenticate": "Bearer"}
 
 
-def application(secret: str, inbox: Inbox, monitor: Monitor) -> Starlette:
+def application(
+    secret: str, inbox: Inbox, monitor: Monitor, table: TableMapping | None = None
+) -> Starlette:
     async def health(_: Request) -> Response:
         state = monitor.health()
         return JSONResponse(state, 503 if state["failing"] else 200)
@@ -42,7 +46,7 @@ def application(secret: str, inbox: Inbox, monitor: Monitor) -> Starlette:
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
     endpoints = {
-        "/webhook": ("POST", _WebhookReceiver(secret, inbox, monitor).receive),
+        "/webhook": ("POST", _WebhookReceiver(secret, inbox, monitor, table).receive),
         "/healthz": ("GET", health),
         "/metrics": ("GET", metrics),
     }
@@ -55,16 +59,18 @@ def application(secret: str, inbox: Inbox, monitor: Monitor) -> Starlette:
     return Starlette(routes=routes, exception_handlers={HTTPException: refusal})
 
 
-def named_task(body: bytes) -> TaskId | None:
+def named_task(body: bytes, table: TableMapping | None = None) -> TaskId | None:
     """The task that a database webhook is about. None for a deletion, or for another table."""
     event = _parsed(body)
     if not isinstance(event, dict) or event.get("type") not in ("INSERT", "UPDATE", "DELETE"):
         raise BadInput("expected a database webhook, whose `type` is INSERT, UPDATE or DELETE")
-    table = event.get("schema", "agent"), event.get("table", "tasks")
-    if event["type"] == "DELETE" or table != ("agent", "tasks"):
+    (schema, name), [column] = (table.relation, table.paths["id"]) if table else _FLEET
+    is_queue = (event.get("schema", schema), event.get("table", name)) == (schema, name)
+    if event["type"] == "DELETE" or not is_queue:
         return None
-    if (task := task_id(at(event, "record", "id"))) is None:
-        raise BadInput("`record.id` is not a task's id")
+    task = task_id(at(event, "record", column))
+    if task is None or not (table or isinstance(task, int)):
+        raise BadInput(f"`record.{column}` is not a task's id")
     return task
 
 
@@ -90,7 +96,10 @@ def _parsed(body: bytes) -> object:
 
 
 class _WebhookReceiver:
-    def __init__(self, secret: str, inbox: Inbox, monitor: Monitor) -> None:
+    def __init__(
+        self, secret: str, inbox: Inbox, monitor: Monitor, table: TableMapping | None
+    ) -> None:
+        self._table = table
         self._secret = secret.encode()
         self._inbox = inbox
         self._monitor = monitor
@@ -123,8 +132,8 @@ class _WebhookReceiver:
                 "send the secret as `Authorization: Bearer SECRET`, or give it to GitHub's webhook"
             )
             raise HTTPException(401, why, _CHALLENGE)
-        if (task := named_task(await _read(request, chunks))) is None:
-            self._monitor.webhook(200, "only inserts and updates of agent.tasks are of use")
+        if (task := named_task(await _read(request, chunks), self._table)) is None:
+            self._monitor.webhook(200, "only inserts and updates of the queue's table are of use")
             return JSONResponse({"task": None})
         self._inbox.add([task])
         self._monitor.webhook(202)

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+Status = Literal["ok", "warning", "error", "skipped"]
+
 
 @dataclass(frozen=True)
 class Diagnosis:
     check: str
-    status: Literal["ok", "warning", "error", "skipped"]
+    status: Status
     detail: str
     remedy: str | None = None
 

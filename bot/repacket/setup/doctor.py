@@ -114,6 +114,8 @@ def _token(repo: str, access: RepoAccess, policy: Policy) -> Diagnosis:
 def _labels(access: RepoAccess, policy: Policy) -> Diagnosis:
     present = {label.casefold() for label in access.labels}
     missing = sorted(name for name in managed_labels(policy) if name.casefold() not in present)
+    if missing and policy.table:
+        return Diagnosis("labels", "skipped", "With [table], only labels in use are kept up.")
     if not missing:
         return Diagnosis("labels", "ok", f"{access.name} has all the queue's labels.")
     return Diagnosis(

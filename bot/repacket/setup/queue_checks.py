@@ -5,11 +5,16 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from repacket.connect import open_queue
-from repacket.errors import RepacketError, Unavailable
-from repacket.queue.base import Backlog, Health
+from repacket.errors import Refused, RepacketError, Unavailable
+from repacket.queue.base import Backlog, Health, TaskQueue
+from repacket.queue.postgres import PostgresQueue
 from repacket.queue.schema import SCHEMA_VERSION
+from repacket.queue.sql_errors import NoSchema
+from repacket.queue.sql_queue import SqlQueue
 from repacket.settings import Environment, Settings
 from repacket.setup.diagnosis import Diagnosis, skipped
+from repacket.setup.proposal import NEW_QUEUE, advice
+from repacket.setup.table_checks import check_table
 
 CHECKS = ("queue", "schema", "access", "contract", "activity", "outbox")
 
@@ -25,11 +30,27 @@ def check_queue(settings: Settings, environment: Environment) -> Iterator[Diagno
         yield from skipped("There is no queue to ask.", *CHECKS[1:])
         return
     try:
-        with closing(open_queue(settings, environment)) as queue:
-            health, backlog = queue.inspect(), queue.backlog()
-            empty = [name for name in settings.queues if not queue.survey([name], ids=()).live]
+        queue = open_queue(settings, environment)
     except RepacketError as error:
-        yield from _out_of_reach(error)
+        yield from _out_of_reach(error, None)
+        return
+    with closing(queue):
+        yield from _check_open_queue(queue, settings)
+        if settings.table and isinstance(queue, SqlQueue):
+            try:
+                yield from check_table(queue, settings.table, settings)
+            except Refused as error:
+                yield Diagnosis("table", "error", f"It was not read: {error}.", "Check [table].")
+            except RepacketError as error:
+                yield from skipped(f"The table was not read. {error}", "table")
+
+
+def _check_open_queue(queue: TaskQueue, settings: Settings) -> Iterator[Diagnosis]:
+    try:
+        health, backlog = queue.inspect(), queue.backlog()
+        empty = [name for name in settings.queues if not queue.survey([name], ids=()).live]
+    except RepacketError as error:
+        yield from _out_of_reach(error, queue)
         return
     yield _ANSWERS
     if settings.broker_url:
@@ -38,14 +59,24 @@ def check_queue(settings: Settings, environment: Environment) -> Iterator[Diagno
         yield Diagnosis("schema", "ok", f"Version {SCHEMA_VERSION}, as this release needs.")
         yield _access(health)
     yield _contract(health, settings)
-    yield _activity(health, empty, rehearsal=settings.embedded)
+    yield _activity(health, empty, has_claims=not (settings.embedded or settings.table))
     yield _outbox(backlog)
 
 
-def _out_of_reach(error: RepacketError) -> Iterator[Diagnosis]:
+def _out_of_reach(error: RepacketError, queue: TaskQueue | None) -> Iterator[Diagnosis]:
     message = str(error)
-    if "repacket init" in message or "upgrade repacket" in message:
+    if "repacket init" in message or "upgrade repacket" in message or "[table]" in message:
         remedy = "`repacket init` installs this release's schema, and keeps all data."
+        if isinstance(error, NoSchema) and isinstance(queue, SqlQueue) and not queue.table:
+            found = (
+                advice(queue)
+                if isinstance(queue, PostgresQueue)
+                else (
+                    f"{remedy} {NEW_QUEUE} For a table of your own, give `init` --database-url.",
+                    "",
+                )
+            )
+            remedy = found[0] if found else remedy
         yield _ANSWERS
         yield Diagnosis("schema", "error", message, remedy)
         yield from skipped("This needs the schema.", *CHECKS[2:])
@@ -82,14 +113,14 @@ def _access(health: Health) -> Diagnosis:
     )
 
 
-def _activity(health: Health, empty_queues: list[str], *, rehearsal: bool) -> Diagnosis:
+def _activity(health: Health, empty_queues: list[str], *, has_claims: bool) -> Diagnosis:
     live = f"Live tasks: {health.live}."
     idle = datetime.now(UTC) - health.last_claim if health.last_claim else None
-    if not rehearsal and (idle is None or idle > _ABANDONED_AFTER):
-        since = "No claim by a worker is on record"
+    if has_claims and (idle is None or idle > _ABANDONED_AFTER):
+        since = "No claim by a worker is on record: it is new, or it looks abandoned"
         if idle:
-            since = f"No worker has claimed a task for {idle.days} days"
-        return Diagnosis("activity", "warning", f"{since}: it looks abandoned. {live}", _MOVED)
+            since = f"No worker has claimed a task for {idle.days} days: it looks abandoned"
+        return Diagnosis("activity", "warning", f"{since}. {live}", _MOVED)
     if empty_queues:
         detail = f"No live task is in {', '.join(empty_queues)}. {live}"
         return Diagnosis(

@@ -8,7 +8,7 @@ from hashlib import blake2b
 
 from repacket_packets.issue import COMMENT_MARKER
 
-_HEADER = re.compile(rf"<!-- agent-note:v1 state=\w+ task=\w+ -->\s*{COMMENT_MARKER}")
+_HEADER = re.compile(rf"<!-- agent-note:v1 state=\w+ task=[\w-]+ -->\s*{COMMENT_MARKER}")
 _CHECKSUM = re.compile(r"<!-- repacket:checksum ([0-9a-f]{16}) -->")
 
 # Release 0.1 wrote no checksum. Outside its sections of evidence, it wrote only these lines.

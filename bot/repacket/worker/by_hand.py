@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from repacket.errors import BadInput
 from repacket.queue.base import Glance, Ruling
+from repacket.queue.sql_queue import NO_FILING
 from repacket.results import NO_VERDICT, Event, Notice, Result
 from repacket.tracker.base import Unknown
 from repacket.worker.claim import Selection
@@ -68,6 +69,8 @@ def review_issue(
     only_task: TaskId | None = None,
     enqueue: bool = False,
 ) -> Iterator[Event]:
+    if enqueue and worker.settings.table:
+        raise BadInput(NO_FILING)
     issue, tasks, known = _look_up(worker, ref)
     selection, policy = Selection(worker.settings.queues, by_hand=True), worker.settings.policy
     covered = [task for task in tasks if selection.covers(task, policy)]
@@ -163,7 +166,8 @@ def _attach(
     kept = kept_evidence(worker.queue.background((), [issue.ref], ()), issue.ref)
     gathered = worker.gatherer.gather(issue, None, {item.source for item in kept}, wanted=True)
     result.evidence = merged(kept, gathered)
-    result.plan = Plan(action="keep", reason="The issue has no live task; --enqueue files one.")
+    how = "" if worker.settings.table else "; --enqueue files one"
+    result.plan = Plan(action="keep", reason=f"The issue has no live task{how}.")
     if enqueue:
         result.plan = _first_packet(worker, issue, result.evidence, answer)
         if result.plan.repaired and not worker.dry_run:

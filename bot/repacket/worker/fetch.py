@@ -201,9 +201,12 @@ def _keys_within_reach(case: Case, policy: Policy) -> set[str]:
     payload, key = packet.payload, "".join(packet.texts("dedupe_key"))
     if not (payload and glance.repo):
         return set()
+    places = {(glance.repo, glance.number), case.where}
+    if policy.table:  # its rows have no keys, and are looked up by their issues
+        named = filter(None, places)
+        return {f"{name}#{n}".lower() for repo, n in named for name in repo_names(repo, policy)}
     own = policy.spell_kind(packet.kind)
     kinds = {own, policy.triage_kind, policy.fix_kind} if own else policy.kinds.keys()
-    places = {(glance.repo, glance.number), case.where}
     keys = (
         build_key(
             key.replace(glance.repo, name),

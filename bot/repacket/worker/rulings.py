@@ -1,7 +1,7 @@
 """A person's answer: the fields that it sets, and whether a plan carries it out."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, get_args, get_origin
 
@@ -12,13 +12,14 @@ from repacket.errors import BadInput
 from repacket.packet_files import read_packets
 from repacket.queue.base import Ruling
 from repacket_packets.facts import Facts
+from repacket_packets.mapping import WRITTEN, TableMapping
 from repacket_packets.models import Packet
 from repacket_packets.plan import Answer, Plan
 from repacket_packets.policy import Policy
 from repacket_packets.record import OURS
 from repacket_packets.task import Task
 from repacket_packets.validator import faults
-from repacket_packets.values import at, storable
+from repacket_packets.values import at, is_number, is_repo, quoted, storable, texts
 
 _PATH = re.compile(r"[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*){0,7}", re.ASCII)
 _MOST_BRACKETS = 100
@@ -92,11 +93,32 @@ def _alternatives(annotation: Any) -> set[Any]:
 
 def wrong_values(facts: Facts, plan: Plan, policy: Policy) -> str:
     """What the fleet would refuse in the fields that were set just now, if that stops a repair."""
+    if policy.table:
+        return "; ".join(_own_faults(facts, policy.table))
     edited = tuple(f"{path}." for path in facts.context.edits)
     if plan.action != "escalate" or not edited:
         return ""
     found = faults(facts.packet.fields, policy)
     return "; ".join(str(fault) for fault in found if f"{fault.path}.".startswith(edited))
+
+
+def _own_faults(facts: Facts, table: TableMapping) -> Iterator[str]:
+    """A whole packet may hold more than the table does; a single field must have a place."""
+    settable = list(filter(table.can_write, WRITTEN))
+    for path in facts.context.edits:
+        if path not in settable and facts.packet.get(path) != facts.filed.get(path) and "." in path:
+            yield f"[table] has no place for {path}, only for {', '.join(settable)}"
+    for path in settable:
+        if (value := facts.packet.get(path)) == facts.filed.get(path):
+            continue
+        is_valid = {
+            "payload.issue.number": is_number(value),
+            "payload.repo": is_repo(value),
+            "payload.acceptance": value and texts(value) == value,
+            "payload.evidence": texts(value) == value,
+        }.get(path, isinstance(value, str) and value.strip())
+        if not is_valid:
+            yield f"{path} cannot be {quoted(value)}"
 
 
 def refusal(ruling: Ruling, task: Task, plan: Plan, policy: Policy) -> str:
@@ -109,7 +131,8 @@ def refusal(ruling: Ruling, task: Task, plan: Plan, policy: Policy) -> str:
     if ruling.answer == "leave":
         return plan.reason if plan.revisit else ""  # such a review is not stored
     if ruling.answer == "implementation" or ruling.answer == "triage":
-        is_so = at(task.payload, "kind") == policy.kind_for(ruling.answer)
+        kind = at(task.payload, "kind")
+        is_so = kind == policy.for_kind(kind).kind_for(ruling.answer)
     else:
         is_so = ruling.answer == "unblock"
     is_in_line = task.status == "queued" and not ruling.edits

@@ -74,6 +74,7 @@ class Worker:
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
         self._brake = Brake(settings.brake, settings.max_repairs)
         self._outbox = Outbox(queue, tracker, settings)
+        self._given_policy = settings.policy
 
     def run(self, selection: Selection) -> Iterator[Event]:
         """Review what is due, then empty the outbox."""
@@ -91,6 +92,11 @@ class Worker:
             self._brake = Brake(self.settings.brake, self.settings.max_repairs)
             self.gatherer.refresh()
             read.begin_run(self.reader)
+        if (policy := self._given_policy).table and (
+            selection.ids is None or self.settings.policy is policy
+        ):
+            policy = policy.with_kinds(self.queue.kinds())
+            self.settings = self.settings.model_copy(update={"policy": policy})
         if not self.dry_run:
             self.queue.tidy()
         review = _Review(self, self._brake, selection)

@@ -34,6 +34,10 @@ class StalledWorkers:
 
     def review(self, queues: Collection[str]) -> Iterator[Event]:
         settings, now = self._settings, datetime.now(UTC)
+        if settings.table:
+            if settings.stores or settings.release_stalled:
+                yield Notice("Stalled workers are not sought: [table] does not map their claims.")
+            return
         if not settings.stores:
             if settings.release_stalled:
                 yield Notice("No stalled worker can be found without a store: give --store.")

@@ -2,7 +2,16 @@
 
 from functools import partial
 
-from repacket_packets.rules import blocks, chain, duplicates, identity, meaning, remarks, shape
+from repacket_packets.rules import (
+    blocks,
+    chain,
+    duplicates,
+    identity,
+    meaning,
+    own_table,
+    remarks,
+    shape,
+)
 from repacket_packets.rules.finding import Rule
 
 # For every packet.
@@ -38,5 +47,23 @@ SUCCESSOR_RULES: tuple[Rule, ...] = (
     duplicates.taken_key,
     duplicates.finished_work,
     duplicates.dependants,
+    chain.ping_pong,
+)
+
+# The same three for a team's own table, where the fleet's rules of shape do not apply.
+OWN_PACKET_RULES: tuple[Rule, ...] = (
+    own_table.two_repos,
+    own_table.missing_criteria,
+    blocks.nothing_to_do,
+    meaning.wrong_criteria,
+    meaning.kind_mismatch,
+    own_table.too_large,
+    remarks.stale_evidence,
+)
+OWN_BLOCK_RULES: tuple[Rule, ...] = (own_table.unexplained_block,)
+OWN_SUCCESSOR_RULES: tuple[Rule, ...] = (
+    duplicates.covered_work,
+    own_table.other_work,
+    own_table.unknown_word,
     chain.ping_pong,
 )

@@ -32,6 +32,7 @@ def _earlier_filings(facts: Facts) -> list[PastChange]:
         if past.action != "answer"
         and not past.undone
         and past.packet.get("dedupe_key") == facts.filed.get("dedupe_key")
+        and (facts.task.own_fields is None or past.is_of(facts.filed.fields))  # it has no keys
         and not chain_depth(past.packet.get("payload"))
     ]
 

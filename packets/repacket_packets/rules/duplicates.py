@@ -122,7 +122,11 @@ def _same_work(packet: Draft, peer: Peer, facts: Facts, policy: Policy) -> bool:
     key = packet.get("dedupe_key")
     if policy.is_rehearsal(peer.queue) != policy.is_rehearsal(facts.task.queue):
         return False
-    if policy.spell_kind(peer.kind or "") != packet.kind or not isinstance(key, str):
+    if policy.spell_kind(peer.kind or "") != packet.kind:
+        return False
+    if policy.table:  # it has no keys, so only the same criteria show the same work
+        return bool(peer.criteria) and list(peer.criteria) == packet.texts("payload.acceptance")
+    if not isinstance(key, str):
         return False
     is_same_part = _part(key, policy) == _part(peer.dedupe_key or "", policy)
     return peer.dedupe_key == key or (is_same_part and not packet.payload.get("dedupe_override"))

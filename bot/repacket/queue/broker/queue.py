@@ -233,6 +233,9 @@ class BrokerQueue:
             raise Refused(f"nothing was filed: task {row.id} ({row.status}) has this work")
         return row
 
+    def kinds(self) -> list[str]:
+        return []
+
     def tasks(self) -> Iterator[Task]:
         return self._rows.everything()
 

@@ -1,5 +1,5 @@
--- A queue that behaves as the fleet's does, for the embedded database only.
-create schema agent;
+-- A queue that behaves as the fleet's does, for the embedded database and `init --with-queue`.
+create schema if not exists agent;
 
 create table agent.workers (
   id text primary key, role text not null, display_name text, status text default 'idle',
@@ -56,6 +56,7 @@ alter table agent.lanes enable row level security;
 alter table agent.tasks enable row level security;
 alter table agent.leases enable row level security;
 alter table agent.events enable row level security;
+alter table agent.fleet_repos enable row level security;
 
 create function agent.logged(task agent.tasks, worker text, kind text, detail jsonb default '{}')
 returns agent.tasks language plpgsql as $$
@@ -150,6 +151,7 @@ begin
         where (lane_id, worker_id, queue) = (p_lane_id, p_worker, p_queue) and enabled) then
     raise 'lane % is not an enabled lane of % on %', p_lane_id, p_worker, p_queue;
   end if;
+  insert into agent.workers (id, role) values (p_worker, 'build') on conflict do nothing;
   perform agent.expire_leases();
   update agent.tasks
      set status = 'blocked', last_error = 'quarantined by claim path: empty payload',

@@ -1,14 +1,15 @@
 create or replace function repacket.worker_claims(p jsonb) returns json
-language sql stable set search_path = '' set enable_seqscan = off set jit = off as $$
-  with recursive queues as (
+language plpgsql stable set search_path = '' set enable_seqscan = off set jit = off as $$
+begin
+  return (with recursive queues as (
     select min(queue) as name from agent.tasks
     union all
     select (select min(queue) from agent.tasks where queue > name) from queues
      where name is not null)
-  select coalesce(json_agg(repacket.reviewable_row(t, to_json(t)::text) order by t.id), '[]')
+  select repacket.read(jsonb_build_object('ids', coalesce(jsonb_agg(t.id), '[]')))
     from queues join agent.tasks t on (t.queue, t.status) = (name, 'claimed')
-   where not p ? 'queues' or p -> 'queues' ? name
-$$;
+   where not p ? 'queues' or p -> 'queues' ? name);
+end $$;
 
 -- The fleet's Postgres functions have no release, so this does what the end of a lease does. Many
 -- lanes share a worker's id, so it is the time of the claim that tells one holder from the next.
