@@ -13,9 +13,8 @@ from repacket_packets.policy import Policy
 from repacket_packets.reader.base import Reader
 from repacket_packets.reading import issue_criteria, read_facts
 from repacket_packets.record import OURS
-from repacket_packets.rules.meaning import STANDARD_EXCLUSION
 from repacket_packets.rules.promotion import obstacles
-from repacket_packets.rules.shape import CHECKED_BY_CRITERIA
+from repacket_packets.rules.shape import CHECKED_BY_CRITERIA, STANDARD_EXCLUSION
 from repacket_packets.successor import READ_THE_THREAD, attach_evidence, dedupe_stamp, timestamp
 from repacket_packets.task import Task
 from repacket_packets.text.markdown import own_words

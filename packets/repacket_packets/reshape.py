@@ -1,6 +1,7 @@
 """Puts content that is filed under another name or in another shape where the fleet wants it."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from repacket_packets.values import at, is_blank, texts, whole_number
 
 Change = tuple[Patch, str]  # and a sentence that tells it
 
+_MINUTES = re.compile(r"([0-9]{1,4}) ?(?:m|mins?|minutes)")
+
 # Where else a feeder may have put a field. The stray copy stays, as any unknown field does.
 _OTHER_PLACES = {
     "title": ("payload.title",),
@@ -24,7 +27,7 @@ _OTHER_PLACES = {
     "payload.tests": ("payload.test",),
     "payload.timebox_minutes": ("payload.timebox",),
     "payload.scope.include": ("payload.include",),
-    "payload.scope.exclude": ("payload.exclude",),
+    "payload.scope.exclude": ("payload.exclude", "payload.out_of_scope", "payload.non_goals"),
     "payload.risk.level": ("payload.risk_level",),
     "payload.issue.number": ("payload.issue_number",),
 }
@@ -101,6 +104,11 @@ def _number(value: Any) -> Any:
     return value if (number := whole_number(value)) is None else number
 
 
+def _minutes(value: Any) -> Any:
+    found = _MINUTES.fullmatch(value.strip()) if isinstance(value, str) else None
+    return int(found[1]) if found else _number(value)
+
+
 def _trimmed(value: Any) -> Any:
     return value.strip() if isinstance(value, str) and value != value.strip() else value
 
@@ -124,8 +132,14 @@ def _lines(value: Any) -> Any:
     if not isinstance(value, list) or _is_lines(value):
         return value
     rows = (item if isinstance(item, list) else [item] for item in value)
-    flat = [item for row in rows for item in row if item is not None]
+    flat = [_line(item) for row in rows for item in row if item is not None]
     return flat if _is_lines(flat) else value
+
+
+def _line(item: Any) -> Any:
+    """An object gives way to its text only if it holds nothing else."""
+    is_wrapped = isinstance(item, dict) and list(item) in (["text"], ["description"], ["criterion"])
+    return next(iter(item.values())) if is_wrapped else item
 
 
 def _notes(value: Any) -> Any:
@@ -169,6 +183,10 @@ def _risk(value: Any) -> Any:
     return {"level": value, "flags": []} if isinstance(value, str) else value
 
 
+def _scope(value: Any) -> Any:
+    return {"include": value} if _is_lines(value) else value
+
+
 def _stamp(value: Any) -> Any:
     return {"basis": value} if isinstance(value, str) else value
 
@@ -183,6 +201,7 @@ _SHAPES: dict[str, Callable[[Any], Any]] = {
     "payload.context_refs": _notes,
     "payload.acceptance": _lines,
     "payload.tests": _lines,
+    "payload.scope": _scope,
     "payload.scope.include": _lines,
     "payload.scope.exclude": _lines,
     "payload.risk": _risk,
@@ -194,8 +213,8 @@ _SHAPES: dict[str, Callable[[Any], Any]] = {
     "payload.prs": _pulls,
     "payload.source.pr": _number,
     "payload.set.origin_issue": _number,
-    "payload.timebox_minutes": _number,
-    "payload.required_budget_minutes": _number,
+    "payload.timebox_minutes": _minutes,
+    "payload.required_budget_minutes": _minutes,
     "payload.max_attempts": _number,
     "payload.slice.parent_issue": _number,
     "payload.slice.number": _number,

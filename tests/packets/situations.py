@@ -52,12 +52,15 @@ def closing(*states):
     return tuple(ClosingPull(IssueRef(REF.repo, 50 + n), state) for n, state in enumerate(states))
 
 
-def review(task, about=None, *, policy=POLICY, reader=None, **context):
-    """The plan of a worker that has read the queue and the issue."""
+def facts_of(task, about=None, *, policy=POLICY, reader=None, **context):
     task = task if isinstance(task, Task) else queued(task)
     context = {"issue": about or issue(), "peers": (), "now": NOW, **context}
-    facts = read_facts(task, Context(**context), policy, reader or offline_reader())
-    return decide(facts, policy)
+    return read_facts(task, Context(**context), policy, reader or offline_reader())
+
+
+def review(task, about=None, *, policy=POLICY, **context):
+    """The plan of a worker that has read the queue and the issue."""
+    return decide(facts_of(task, about, policy=policy, **context), policy)
 
 
 def kinds(plan):

@@ -35,18 +35,19 @@ def test_the_pile_is_cleared_and_nothing_is_held(bot, fleet, tmp_path):
 
     lines = {line["task"]: line for line in bot.run("--issues", tmp_path).lines}
 
-    score = Counter()
+    score, wrong = Counter(), []
     for case in cases:
         line = lines.get(case["task"]["id"])
         want, got = case["want"], outcome(case, line)
         score["to clear"] += want in CLEARED
         score["asked"] += got == "ask"
-        if got in CLEARED:
-            score["cleared" if got == want else "wrong"] += 1
+        score["cleared"] += got == want and got in CLEARED
+        if got != want and got in CLEARED:
+            wrong.append(f"Task {line['task']} wants {want}. {line['reason']}")
         if got != want:
             print(case["task"]["id"], case["group"], want, "->", got, line and line["reason"])
     print(dict(score))
     assert {line["outcome"] for line in lines.values()} == {"applied"}
-    assert score["wrong"] == 0
+    assert wrong == []
     assert score["cleared"] >= 0.8 * score["to clear"]
     assert not {"requeue", "retire"} & {*bot.run("--issues", tmp_path).actions.values()}

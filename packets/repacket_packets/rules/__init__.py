@@ -26,6 +26,7 @@ PACKET_RULES: tuple[Rule, ...] = (
     identity.two_identities,
     shape.bad_key,
     identity.transferred_issue,
+    blocks.closed_pulls,
     blocks.nothing_to_do,
     meaning.wrong_criteria,
     meaning.kind_mismatch,

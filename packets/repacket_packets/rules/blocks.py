@@ -17,24 +17,44 @@ CUT_A_SLICE = (
     " first slice that stands by itself, and say on the issue what remains."
 )
 
+_RETIRE = "Should the task be retired?"
+_RETIRE_OR_NOT = ("retire", "fix", "unblock", "leave")
+
+
+def closed_pulls(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """A worker blocked a task about pull requests, all of which were closed unmerged."""
+    task = facts.task
+    if facts.answer or not (task.block_class and task.is_ours(policy)):
+        return
+    if _pulls_are_closed(packet, facts, policy):
+        kind, closed = (
+            DefectKind.NOTHING_TO_DO,
+            "Every pull request of the packet was closed unmerged.",
+        )
+        detail = f"{closed} {_said(facts)}"
+        if facts.blocker.guess == "cancel":
+            yield Finding(kind, detail, retires=True, readers=(facts.blocker.reader,))
+        else:
+            yield Finding(kind, detail, ask=Ask(closed, _RETIRE, _RETIRE_OR_NOT, task.blocker))
+
+
+def _pulls_are_closed(packet: Draft, facts: Facts, policy: Policy) -> bool:
+    numbers = () if policy.retypes(packet.kind) else pull_numbers(packet.payload)
+    pulls = [facts.context.pulls.get(number) for number in numbers]
+    return bool(pulls) and all(pull and pull.state == "closed" for pull in pulls)
+
 
 def nothing_to_do(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
     """The worker asks for the task to be cancelled."""
-    if facts.blocker.guess != "cancel" or facts.answer:
+    if facts.blocker.guess != "cancel" or facts.answer or _pulls_are_closed(packet, facts, policy):
         return
     kind, said, readers = DefectKind.NOTHING_TO_DO, _said(facts), (facts.blocker.reader,)
-    pulls = [facts.context.pulls.get(number) for number in pull_numbers(packet.payload)]
-    are_closed = pulls and all(pull and pull.state == "closed" for pull in pulls)
-    if facts.blocker.answer and are_closed and not policy.retypes(packet.kind):
-        detail = f"Every pull request of the packet was closed unmerged. {said}"
-        yield Finding(kind, detail, retires=True, readers=readers)
-    elif facts.blocker.answer and cited_code_is_gone(packet, facts, by_git=True):
+    if facts.blocker.answer and cited_code_is_gone(packet, facts, by_git=True):
         detail = f"The code that the packet cites has been deleted. {said}"
         yield Finding(kind, detail, retires=True, readers=readers)
     elif not _renamed_paths(packet, facts):
         reason = "The worker found nothing to do, and that could not be checked."
-        answers = ("retire", "fix", "unblock", "leave")
-        ask = Ask(reason, "Should the task be retired?", answers, facts.task.blocker)
+        ask = Ask(reason, _RETIRE, _RETIRE_OR_NOT, facts.task.blocker)
         yield Finding(
             kind, f"A worker asks for it to be cancelled. {said}", ask=ask, readers=readers
         )

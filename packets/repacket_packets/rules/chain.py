@@ -8,7 +8,7 @@ from repacket_packets.facts import Facts
 from repacket_packets.plan import DefectKind
 from repacket_packets.policy import Policy
 from repacket_packets.record import chain_depth, record
-from repacket_packets.rules.finding import Ask, Finding
+from repacket_packets.rules.finding import Ask, Finding, going_ahead
 from repacket_packets.values import at, texts
 
 _ONCE_MORE = ("fix", "unblock", "triage", "retire", "leave")
@@ -86,5 +86,4 @@ def end_of_chain(
 
 def _in_line(packet: Draft, policy: Policy) -> tuple[str, ...]:
     """The replies, led by the one that lets this repair through."""
-    first = "triage" if packet.kind == policy.triage_kind else "fix"
-    return tuple(dict.fromkeys((first, *_ONCE_MORE)))
+    return tuple(dict.fromkeys((going_ahead(packet, policy), *_ONCE_MORE)))

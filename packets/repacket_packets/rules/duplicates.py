@@ -9,7 +9,7 @@ from repacket_packets.keys import names_issue_only, split_key
 from repacket_packets.labels import ENDED
 from repacket_packets.plan import DefectKind
 from repacket_packets.policy import Policy
-from repacket_packets.rules.finding import Ask, Finding
+from repacket_packets.rules.finding import GIVE_UP, Ask, Finding, going_ahead
 from repacket_packets.task_ids import TaskId
 from repacket_packets.text.references import named_by_key
 
@@ -113,8 +113,7 @@ def dependants(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]
 
 
 def _again(packet: Draft, policy: Policy) -> tuple[str, ...]:
-    replies = {policy.triage_kind: "triage", policy.fix_kind: "fix"}
-    return replies.get(packet.kind, "unblock"), "retire", "leave"
+    return going_ahead(packet, policy), *GIVE_UP
 
 
 def _same_work(packet: Draft, peer: Peer, facts: Facts, policy: Policy) -> bool:

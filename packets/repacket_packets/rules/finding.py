@@ -41,6 +41,11 @@ class Finding:
 Rule = Callable[[Draft, Facts, Policy], Iterable[Finding]]
 
 
+def going_ahead(packet: Draft, policy: Policy) -> str:
+    """The reply that puts the packet in line as the kind that it has."""
+    return {policy.triage_kind: "triage", policy.fix_kind: "fix"}.get(packet.kind, "unblock")
+
+
 def setting(*paths: str) -> tuple[str, ...]:
     """The replies to a question about these fields."""
     return (*(f"set {path}=VALUE" for path in paths), *GIVE_UP)

@@ -11,11 +11,9 @@ from repacket_packets.record import record
 from repacket_packets.rules.finding import FIX_OR_NOT, Ask, Finding, setting
 from repacket_packets.rules.identity import rekeyed
 from repacket_packets.rules.promotion import IS_IT_A_FIX, obstacles
-from repacket_packets.rules.shape import CHECKED_BY_CRITERIA
+from repacket_packets.rules.shape import CHECKED_BY_CRITERIA, STANDARD_EXCLUSION
 from repacket_packets.text.references import retitled
 from repacket_packets.values import quoted
-
-STANDARD_EXCLUSION = "Work beyond the acceptance criteria"
 
 _DEMANDS = {
     "implementation": "demand a change",
@@ -48,7 +46,8 @@ def wrong_criteria(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Find
         "What must the fix achieve? Someone with write access can say so on the issue, in a list"
         " under the heading Acceptance criteria."
     )
-    ask = Ask(reason, question, setting("payload.acceptance"), "; ".join(own.items))
+    answers = setting("payload.acceptance") + ("triage",) * (kind == DefectKind.STALE_CRITERIA)
+    ask = Ask(reason, question, answers, "; ".join(own.items))
     yield Finding(kind, detail, ask=ask, readers=_readers(own))
 
 
@@ -70,6 +69,8 @@ def _criteria_defect(packet: Draft, facts: Facts, policy: Policy) -> DefectKind 
         return None
     is_placeholder = own.reading.answer == "unclear"
     if packet.kind == policy.fix_kind:
+        if is_asked_for and own.scope == "triage":
+            return DefectKind.STALE_CRITERIA  # even with none better: it is not to become a triage
         is_stale = (is_asked_for and falls_short) or (is_placeholder and facts.worker_objects)
     else:
         asks_for_fix = is_asked_for or facts.blocker.answer == "kind"
@@ -109,7 +110,7 @@ def kind_mismatch(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Findi
         yield Finding(
             kind, ask=Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, "; ".join(facts.offered.items))
         )
-    elif scope in ("implementation", "triage") and (own.near_certain or facts.worker_objects):
+    elif scope in ("implementation", "triage") and (own.near_certain or _is_borne_out(facts)):
         yield Finding(kind, patch=_retyped(packet, scope, policy))
         if scope == "implementation":
             yield from obstacles(kind, facts, policy, unconfirmed_bars=True)
@@ -119,6 +120,11 @@ def _scope(facts: Facts) -> Scope:
     """A reader's leaning counts if a worker, who had the task in hand, says the same."""
     reading = facts.criteria.reading
     return (reading.guess if facts.blocker.answer == "kind" else reading.answer) or "unclear"
+
+
+def _is_borne_out(facts: Facts) -> bool:
+    """A block for the size or the place of the work says nothing of its kind."""
+    return facts.worker_objects and facts.blocker.answer not in ("smaller", "repository")
 
 
 def _is_settled(packet: Draft, facts: Facts, policy: Policy) -> bool:
@@ -160,9 +166,7 @@ def scope_conflict(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Find
     first = criteria.conflicts[0]
     forbidden, demanded = quoted(first.exclusion), quoted(first.demand)
     detail = f"scope.exclude has {forbidden}, but the packet demands {demanded}."
-    from_triage = facts.blocker.answer == "exclusion" or packet.payload.get("triage_follow_on")
-    is_left_over = from_triage and all(conflict.blanket for conflict in criteria.conflicts)
-    if not (facts.retype or (is_left_over and criteria.scope == "implementation")):
+    if not (facts.retype or _is_left_from_triage(criteria, facts, policy)):
         question = "Should the exclusion be dropped, and the change made?"
         ask = Ask("The packet forbids what it demands.", question, FIX_OR_NOT, first.exclusion)
         yield Finding(kind, detail, ask=ask)
@@ -175,6 +179,17 @@ def scope_conflict(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Find
     yield Finding(kind, detail, patch, superseded={"scope.exclude": dropped})
     if not facts.retype:
         yield from obstacles(kind, facts, policy, unconfirmed_bars=False)
+
+
+def _is_left_from_triage(criteria: Criteria, facts: Facts, policy: Policy) -> bool:
+    """Whether the ban on all change is the mistake, and not the criteria that demand one."""
+    if criteria.scope != "implementation" or not all(each.blanket for each in criteria.conflicts):
+        return False
+    if facts.blocker.guess == "exclusion" or facts.packet.payload.get("triage_follow_on"):
+        return True
+    # A worker who asks for a fix asks for the ban to go too. The issue must want the change.
+    asks_for_fix = facts.blocker.answer == "kind" and facts.packet.kind == policy.triage_kind
+    return asks_for_fix and facts.offered.scope == "implementation"
 
 
 def _retyped(packet: Draft, scope: Retype, policy: Policy) -> Patch:

@@ -19,6 +19,7 @@ from repacket_packets.validator import Fault, faults, has_other_identity
 from repacket_packets.values import is_blank, one_line, quoted, stored_size
 
 CHECKED_BY_CRITERIA = "The pull request shows how each criterion was checked"
+STANDARD_EXCLUSION = "Work beyond the acceptance criteria"
 
 _MOST_TO_SET = 4  # fields that a person is asked for one by one
 _Filling = tuple[str, Any, str]  # a path, a value for it or None, and where that is from
@@ -85,7 +86,7 @@ def missing_fields(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Find
     if facts.well_formed:
         return
     patch, told = {}, []
-    for source in (_constants, _identity, _from_the_issue):
+    for source in (_constants, _identity, _from_the_issue, _stand_ins):
         for path, value, origin in source(packet, facts, policy):
             if value is not None and packet.can_hold(path):
                 patch[path] = value
@@ -107,10 +108,18 @@ def _constants(packet: Draft, facts: Facts, policy: Policy) -> Iterator[_Filling
     kind, timebox = policy.kinds.get(packet.kind), packet.payload.get("timebox_minutes")
     if kind and (is_blank(timebox) or timebox == 0):
         yield "payload.timebox_minutes", kind.timebox, "the standard one"
-    # A feeder can still write its own tests; a blocked task has nobody to write them.
-    has_criteria = facts.task.status == "blocked" and facts.criteria.scope == "implementation"
-    if has_criteria and is_blank(packet.payload.get("tests")):
-        yield "payload.tests", [CHECKED_BY_CRITERIA], "points to the criteria"
+
+
+def _stand_ins(packet: Draft, facts: Facts, policy: Policy) -> Iterator[_Filling]:
+    """A feeder can still write these itself; a blocked task has nobody to write them."""
+    tests = [CHECKED_BY_CRITERIA] if facts.criteria.scope == "implementation" else None
+    fillings = (
+        ("payload.tests", tests, "points to the criteria"),
+        ("payload.scope.exclude", [STANDARD_EXCLUSION], "points to the criteria"),
+        ("payload.priority_reason", "No reason was given.", "says that there is none"),
+    )
+    is_blocked = facts.task.status == "blocked" and bool(packet.texts("payload.acceptance"))
+    return (each for each in fillings if is_blocked and is_blank(packet.get(each[0])))
 
 
 def _identity(packet: Draft, facts: Facts, policy: Policy) -> Iterator[_Filling]:
@@ -135,10 +144,11 @@ def _from_the_issue(packet: Draft, facts: Facts, policy: Policy) -> Iterator[_Fi
     if issue and not title:
         title = f"The report in {issue.ref}"
     bands = sorted(facts.labels & policy.priority_labels.keys())
+    criteria = () if facts.offered.reading.answer == "unclear" else facts.offered.items
     fillings = (
         ("payload.problem", title, origin),
         ("title", title and ref and f"{ref}: {title}", origin),
-        ("payload.acceptance", list(facts.offered.items), "from the issue"),
+        ("payload.acceptance", list(criteria), "from the issue"),
         ("payload.evidence", issue and [f"Reported in {issue.ref}: {title}"], origin),
         ("payload.priority_reason", bands and f"The issue is labelled {bands[0]}.", "its label"),
     )

@@ -2,20 +2,35 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from repacket_packets.text.markdown import MarkdownBlock, parse
+from repacket_packets.text.notes import note_in
 from repacket_packets.text.provenance import Text
 from repacket_packets.text.redact import redact
 
 _BULLET = re.compile(r"\s*(?:(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]?\]\s*)?|\[[ xX]?\]\s+)")
 _PLACEHOLDER = re.compile(r"[\W_]*+(?:no response|tbd|todo|n/a|none)?[\W_]*+", re.IGNORECASE)
-_SECTION = (
-    r"acceptance(?: criteria| criterion)?|definition of done|done when|(?:success|exit) criteria"
-    r"|\bacs?\b|done (?:means|criteria)|what .?done.? looks like|requirements|to close this"
+_NAME = (
+    r"acceptance(?: criteria| criterion)?|definition of done|(?:done|fixed|complete) when"
+    r"|(?:success|exit|done|fix|completion) criteria|\b(?:acs?|dod)\b|done means"
+    r"|what .?done.? looks like|to close this"
 )
-_MENTION = re.compile(_SECTION, re.IGNORECASE)
+_SECTION = rf"{_NAME}|requirements"
+# These head other things too, so they count only where nothing is called criteria.
+_WORK = (
+    r"(?:expected|desired) (?:behaviou?r|outcome|result)s?|to.?do|tasks|deliverables"
+    r"|required changes|what needs to (?:happen|change|be done)"
+)
+_OF_WHAT = r"(?: \([^()]*\)| for [\w ]+)?"
+_ORNAMENT = r"[\W_]{0,12}(?::\w+: )?"
+_MENTION = re.compile(rf"{_SECTION}|{_WORK}", re.IGNORECASE)
 _TITLE = re.compile(
-    rf"[\W_]{{0,12}}(?:\w+\.? |this is )?(?:{_SECTION})(?: \([^()]*\)| for [\w ]+)?[\W_]{{0,8}}",
+    rf"{_ORNAMENT}(?:\w+\.? |this is )?(?:{_SECTION}){_OF_WHAT}[\W_]{{0,8}}", re.IGNORECASE
+)
+_WORK_TITLE = re.compile(rf"{_ORNAMENT}(?:{_WORK})[\W_]{{0,8}}", re.IGNORECASE)
+_RUN_IN = re.compile(
+    rf"(?:^|\. )[*_]{{0,2}}(?:{_NAME})(?: for the fix)?[*_]{{0,2}}:[*_]{{0,2}} ((?:\S+ ){{3}}.+)",
     re.IGNORECASE,
 )
 _UNSETTLED = re.compile(
@@ -67,24 +82,51 @@ def demands(acceptance: Iterable[str]) -> dict[str, str]:
 def offered_criteria(texts: Sequence[Text]) -> list[str]:
     """The acceptance section of the first of these texts that has one, word for word.
 
-    Sections of additional criteria that come before it in `texts` are added.
+    Sections of additional criteria that come before it in `texts` are added. If there is no
+    section, a plainer form counts, provided that only one text has it.
     """
+    mentioning = [text.words for text in texts if _MENTION.search(text.words)]
     added: list[str] = []
-    for text in texts:
-        title, criteria = _section(text.words) if _MENTION.search(text.words) else ("", [])
+    for words in mentioning:
+        title, criteria = _section(words, _TITLE)
         if criteria and not _ADDS.match(title):
             return list(dict.fromkeys(criteria + added))
         added = criteria + added
-    return added
+    return added or _in_plainer_form(mentioning)
 
 
-def _section(markdown: str) -> tuple[str, list[str]]:
+def _in_plainer_form(texts: Sequence[str]) -> list[str]:
+    """A worker's account of its own task is passed over."""
+    texts = [words for words in texts if not ((note := note_in(words)) and note.is_bookkeeping)]
+    for form in (_run_in, _list_of_work):
+        if found := [criteria for words in texts if (criteria := form(words))]:
+            return found[0] if len(found) == 1 else []
+    return []
+
+
+def _run_in(markdown: str) -> list[str]:
+    """A criterion on the line of its label. Before a list, such a line only introduces it."""
+    pairs = pairwise([*parse(markdown).blocks, MarkdownBlock("", "")])
+    paragraphs = (block.source for block, after in pairs if not (block.depth or after.depth))
+    found = filter(None, (_RUN_IN.search(text.rpartition("\n")[2]) for text in paragraphs))
+    return [match[1] for match in found if not _UNSETTLED.match(match[1])]
+
+
+def _list_of_work(markdown: str) -> list[str]:
+    """Under such a heading prose is only a description, and a ticked box is work that is done."""
+    blocks = parse(markdown).blocks
+    left = {block.source.replace("\n", " ") for block in blocks if block.depth and not block.ticked}
+    return [item for item in _section(markdown, _WORK_TITLE)[1] if item in left]
+
+
+def _section(markdown: str, titles: re.Pattern[str]) -> tuple[str, list[str]]:
     blocks = iter(parse(markdown).blocks)
     for block in blocks:
-        # A title that is no heading may be the last line of the paragraph before its list.
-        title = block.source.rpartition("\n")[2]
+        # A title that is no heading may be the last sentence of the paragraph before its list.
+        line = block.source.rpartition("\n")[2]
+        title = line.rpartition(". ")[2] if line.endswith(":") else line
         is_label = not block.depth and len(title) <= _LONGEST_LABEL
-        if is_label and _TITLE.fullmatch(title) and not _UNSETTLED.search(title):
+        if is_label and titles.fullmatch(title) and not _UNSETTLED.search(line):
             return title, list(_items(blocks, block.rank or _NO_HEADING))
     return "", []
 

@@ -21,7 +21,8 @@ _KEY_PARTS = {
 }
 _REPO_IN_PROSE = re.compile(rf"(?:(?<![\w./-])|(?<=github\.com/))({REPO})(?![\w-]|/\w)")
 _REPO_FIELD = re.compile(
-    rf"^(?:implementation|target|fix)[ _-]repo(?:sitory)?: ?(?:https://[^/\s]+/)?({REPO})/?$",
+    rf"^(?:implementation|target|fix)[ _-]repo(?:sitory)?(?::? ?\n|: ?)"
+    rf"(?:https://[^/\s]+/)?({REPO})/?$",
     re.IGNORECASE | re.MULTILINE,
 )
 _CITATION = re.compile(r"(?<![\w./-])[\w./-]{1,300}\.\w{1,10}:\d+")
@@ -67,7 +68,7 @@ def repos_named(words: str) -> Iterator[str]:
 
 
 def repos_declared(words: str) -> Iterator[str]:
-    """The values of lines such as `Implementation repo: owner/name`."""
+    """The values of fields such as `Implementation repo: owner/name`, or under such a heading."""
     return (found[1].rstrip(".") for found in _REPO_FIELD.finditer(words))
 
 

@@ -1,18 +1,24 @@
 """What a blocker asks for is done where the facts bear it out; answers end the rest."""
 
+from dataclasses import replace
+
 import pytest
 
 from repacket_packets import Policy, fleet_errors
 from repacket_packets.context import Evidence, PastChange
+from repacket_packets.decide import decide
 from repacket_packets.issue import Issue, IssueRef
 from repacket_packets.plan import REPLIES
+from repacket_packets.reader.base import Reading
 from repacket_packets.rules.blocks import CUT_A_SLICE
+from repacket_packets.rules.shape import STANDARD_EXCLUSION
 from tests.packets.situations import (
     CHANGE_CRITERIA,
     CHANGE_SECTION,
     POLICY,
     blocked,
     closing,
+    facts_of,
     issue,
     outcome,
     queued,
@@ -124,6 +130,58 @@ def test_a_shepherd_is_retired_if_its_pull_request_was_replaced(state, action):
     assert review(blocked(packet("pr_shepherd"), blocker=blocker), pulls=pulls).action == action
 
 
+def test_closed_pull_requests_are_asked_about_if_the_worker_wants_something_else():
+    pulls = {107: Issue(IssueRef("acme/app", 107), state="closed")}
+
+    plan = review(blocked(packet("pr_shepherd"), blocker=TOO_LARGE), pulls=pulls)
+
+    assert plan.question.answers[0] == "retire"
+
+
+@pytest.mark.parametrize(("wish", "kind"), [("smaller", "triage"), ("kind", "small_fix")])
+def test_only_a_block_for_its_kind_bears_out_a_doubtful_reading_of_the_criteria(wish, kind):
+    facts = facts_of(blocked(mistyped()))
+    doubtful = replace(facts.criteria, reading=Reading("implementation", 0.8))
+
+    plan = decide(replace(facts, criteria=doubtful, blocker=Reading(wish, 1.0)), POLICY)
+
+    assert plan.repaired["payload"]["kind"] == kind
+
+
+def test_a_fix_whose_worker_wants_real_criteria_is_not_made_a_triage_unasked():
+    task = blocked(packet(acceptance=list(TRIAGE_CRITERIA)), blocker=WANTS_CRITERIA)
+
+    answers = review(task).question.answers
+
+    assert (answers[0], "triage" in answers) == ("set payload.acceptance=VALUE", True)
+
+
+def test_a_promotion_drops_the_triages_ban_on_change_if_the_issue_wants_the_change():
+    given = mistyped(scope={"include": [], "exclude": ["No code changes", "Billing"]})
+    task = blocked(given, blocker="Wrong kind: this is typed triage, and should be a small_fix.")
+
+    assert review(task, READY).repaired["payload"]["scope"]["exclude"] == ["Billing"]
+    assert review(task).question.cause == "scope_conflict"
+
+
+@pytest.mark.parametrize(
+    ("fields", "path", "value"),
+    [
+        ({"timebox_minutes": "30 min"}, "timebox_minutes", 30),
+        ({"acceptance": [{"text": "Add a guard"}]}, "acceptance", ["Add a guard"]),
+        ({"acceptance": [{"must_not": "Add a guard"}]}, "acceptance", None),
+        ({"acceptance": [{"text": "Add a guard", "optional": True}]}, "acceptance", None),
+        ({"scope": ["a/"], "non_goals": "b/"}, "scope", {"include": ["a/"], "exclude": ["b/"]}),
+        ({"scope": {"include": []}}, "scope", {"include": [], "exclude": [STANDARD_EXCLUSION]}),
+        ({"priority_reason": ""}, "priority_reason", "No reason was given."),
+    ],
+)
+def test_a_quarantined_packet_is_mended_if_nothing_is_lost_or_made_up(fields, path, value):
+    plan = review(quarantined(packet(**fields)))
+
+    assert (plan.repaired and plan.repaired["payload"][path]) == value
+
+
 def test_a_file_that_git_shows_renamed_is_renamed_in_the_scope():
     evidence = code(renamed={"src/importer.py": "src/rows/importer.py"})
     task = blocked(packet(**CITING), blocker="src/importer.py does not exist on main.")
@@ -158,6 +216,7 @@ def test_the_issues_criteria_replace_a_decision_only_once_it_is_made():
     [
         ("Implementation repo: acme/rows", True, "acme/rows"),
         ("**Target repository:** `acme/rows`", True, "acme/rows"),
+        ("### Target repository\n\nacme/rows\n\n### Notes", True, "acme/rows"),
         ("Implementation repo: acme/rows", False, None),
         ("It may be in acme/rows.", True, None),
         ("Implementation repo: acme/rows\n\nTarget repo: acme/web", True, None),

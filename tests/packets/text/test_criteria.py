@@ -14,6 +14,10 @@ from tests.packets.situations import issue, said
         "Done when:\n- One `a`\n- Two\n\n> - Quoted",
         "Acceptance Criteria\n---\nOne `a`\n\nTwo\n\n**Notes**\n\nOther",
         "### ✅ Acceptance criteria (proposed)\n\n<!-- List them -->\n- One `a`\n- Two",
+        "## :dart: Completion criteria\n1) One `a`\n2) Two",
+        "Agreed. This is fixed when:\n\n* One `a`\n* Two",
+        "### Expected behaviour\n- One `a`\n- Two\n### Environment\n- Linux",
+        "To do\n---\n- [x] Done already\n- [ ] One `a`\n- [ ] Two",
     ],
 )
 def test_a_section_is_read_word_for_word(body):
@@ -29,6 +33,12 @@ def test_a_section_is_read_word_for_word(body):
         "The acceptance criteria are not written yet.\n- One",
         "## Acceptance\n\n## Notes\n- One",
         "### Acceptance criteria\n\n_No response_",
+        "### Expected behaviour\nIt works.",
+        "Requirements: Python 3.11 or later on Linux",
+        "Acceptance criteria: no idea what they are yet",
+        "This is a draft. Done when:\n- One",
+        "Done when: all of these things hold\n- One",
+        "## Possible approaches\n- [ ] One",
     ],
 )
 def test_what_is_no_section(body):
@@ -42,6 +52,24 @@ def test_a_persons_latest_section_wins_over_the_body_and_a_workers_note():
     assert issue_criteria(issue(body=body, trusted=True, comments=revised)) == ["New"]
     assert issue_criteria(issue(body=body, trusted=True, comments=said(note))) == ["Old"]
     assert issue_criteria(issue(body=body, comments=said(note))) == ["A worker's"]
+
+
+def test_a_criterion_may_stand_on_the_line_of_its_label():
+    note = (
+        "<!-- agent-note:v1 state={} -->\nReproduced. **Done when:** a blank query finds nothing."
+    )
+
+    assert issue_criteria(issue(comments=said(note.format("triaged")))) == [
+        "a blank query finds nothing."
+    ]
+    assert issue_criteria(issue(comments=said(note.format("blocked")))) == []
+
+
+@pytest.mark.parametrize(("heading", "criteria"), [("Acceptance", ["One"]), ("Tasks", [])])
+def test_a_list_of_work_counts_only_if_it_has_no_rival(heading, criteria):
+    about = issue(body=f"## {heading}\n- One", trusted=True, comments=said("To do:\n- Other"))
+
+    assert issue_criteria(about) == criteria
 
 
 @pytest.mark.parametrize("mark", ["\x0c", "\x85", "\u2028"])
