@@ -1,6 +1,7 @@
 """What a worker's blocker asks for is done where the facts bear it out, and offered where not."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from repacket_packets.draft import Draft
 from repacket_packets.facts import Facts
@@ -8,6 +9,7 @@ from repacket_packets.keys import pull_numbers
 from repacket_packets.plan import DefectKind
 from repacket_packets.policy import Policy
 from repacket_packets.record import chain_depth
+from repacket_packets.rules.chain import BLOCKED_AGAIN
 from repacket_packets.rules.finding import AS_IT_IS, Ask, Finding, setting
 from repacket_packets.rules.remarks import cited_code_is_gone
 from repacket_packets.values import quoted
@@ -18,7 +20,13 @@ CUT_A_SLICE = (
 )
 
 _RETIRE = "Should the task be retired?"
-_RETIRE_OR_NOT = ("retire", "fix", "unblock", "leave")
+# What a worker may ask for, the question that offers it, and the field that holds it.
+_REMEDIES = {
+    "kind": ("another kind of task", "Should its kind be changed?", "kind"),
+    "criteria": ("other criteria", "What are the right criteria?", "acceptance"),
+    "repository": ("another repository", "Which repository is it for?", "implementation_repo"),
+    "exclusion": ("an exclusion to go", "What should scope.exclude say?", "scope.exclude"),
+}
 
 
 def closed_pulls(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
@@ -35,7 +43,8 @@ def closed_pulls(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Findin
         if facts.blocker.guess == "cancel":
             yield Finding(kind, detail, retires=True, readers=(facts.blocker.reader,))
         else:
-            yield Finding(kind, detail, ask=Ask(closed, _RETIRE, _RETIRE_OR_NOT, task.blocker))
+            ask = Ask(closed, _RETIRE, ("retire", "unblock", "leave"), task.blocker)
+            yield Finding(kind, detail, ask=ask)
 
 
 def _pulls_are_closed(packet: Draft, facts: Facts, policy: Policy) -> bool:
@@ -54,7 +63,7 @@ def nothing_to_do(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Findi
         yield Finding(kind, detail, retires=True, readers=readers)
     elif not _renamed_paths(packet, facts):
         reason = "The worker found nothing to do, and that could not be checked."
-        ask = Ask(reason, _RETIRE, _RETIRE_OR_NOT, facts.task.blocker)
+        ask = Ask(reason, _RETIRE, ("retire", "fix", "unblock", "leave"), facts.task.blocker)
         yield Finding(
             kind, f"A worker asks for it to be cancelled. {said}", ask=ask, readers=readers
         )
@@ -96,24 +105,34 @@ def unexplained_block(packet: Draft, facts: Facts, policy: Policy) -> Iterator[F
         detail = f"The validator set it aside, and it is valid now. {_said(facts)}"
         yield Finding(DefectKind.NEEDLESS_QUARANTINE, detail, {})
     elif task.packet_blocked:
-        question, answers = _remedy(packet, facts, policy)
-        reason = "No rule finds a defect in the packet."
+        ask = _remedy(packet, facts, policy)
         if chain_depth(facts.filed.payload):
-            reason = "This task is already a repair, and it was blocked again."
-        ask = Ask(reason, question, answers, task.blocker)
+            ask = replace(ask, reason=BLOCKED_AGAIN)
         yield Finding(DefectKind.UNEXPLAINED_BLOCK, detail, ask=ask)
 
 
-def _remedy(packet: Draft, facts: Facts, policy: Policy) -> tuple[str, tuple[str, ...]]:
+def _remedy(packet: Draft, facts: Facts, policy: Policy) -> Ask:
     """What the worker asked for comes first, since the same packet would be blocked again."""
     other = "fix" if packet.kind == policy.triage_kind else "triage"
     retypes = (other,) if policy.retypes(packet.kind) else ()
-    return {
-        "kind": ("Should its kind be changed?", (*retypes, *setting("payload.kind"))),
-        "criteria": ("What are the right criteria?", setting("payload.acceptance")),
-        "repository": ("Which repository is it for?", setting("payload.implementation_repo")),
-        "exclusion": ("What should scope.exclude say?", setting("payload.scope.exclude")),
-    }.get(facts.blocker.answer or "", ("Should it be unblocked as it is?", (*AS_IT_IS, *retypes)))
+    wish, said = facts.blocker.guess or "", facts.task.blocker
+    if wish not in _REMEDIES:
+        reason, question = (
+            "No rule finds a defect in the packet.",
+            "Should it be unblocked as it is?",
+        )
+        return Ask(reason, question, (*AS_IT_IS, *retypes), said)
+    wanted, question, field = _REMEDIES[wish]
+    answers = setting(f"payload.{field}")
+    # As a fix, a triage gets the issue's criteria.
+    has_criteria = wish == "criteria" and other == "fix" and facts.offered.scope == "implementation"
+    if wish == "kind" or has_criteria:
+        answers = (*retypes, *answers)
+    if not facts.blocker.answer:
+        return Ask(f"The worker may be asking for {wanted}.", question, (*answers, "unblock"), said)
+    return Ask(
+        f"The worker asks for {wanted}, which could not be settled.", question, answers, said
+    )
 
 
 def _said(facts: Facts) -> str:

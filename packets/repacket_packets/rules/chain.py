@@ -11,6 +11,8 @@ from repacket_packets.record import chain_depth, record
 from repacket_packets.rules.finding import Ask, Finding, going_ahead
 from repacket_packets.values import at, texts
 
+BLOCKED_AGAIN = "This task is already a repair, and it was blocked again."
+
 _ONCE_MORE = ("fix", "unblock", "triage", "retire", "leave")
 
 
@@ -74,7 +76,7 @@ def end_of_chain(
     # A record of the first format does not list its repairs, so any of them may be a repeat.
     is_repeat = not earlier or not set(earlier).isdisjoint(repairs)
     if facts.task.status == "blocked" and is_repeat:
-        reason = "This task is already a repair, and it was blocked again."
+        reason = BLOCKED_AGAIN
     elif depth >= policy.max_chain:
         reason = f"This work has been repaired {depth} times in a row."
     else:

@@ -148,6 +148,19 @@ def test_only_a_block_for_its_kind_bears_out_a_doubtful_reading_of_the_criteria(
     assert plan.repaired["payload"]["kind"] == kind
 
 
+@pytest.mark.parametrize(
+    ("wish", "as_it_is"),
+    [(Reading("repository", 0.9), False), (Reading(None, 0.6, leaning="repository"), True)],
+)
+def test_a_question_leads_with_the_remedy_that_the_worker_seems_to_want(wish, as_it_is):
+    facts = replace(facts_of(blocked(packet())), blocker=wish)
+
+    answers = decide(facts, POLICY).question.answers
+
+    assert answers[0] == "set payload.implementation_repo=VALUE"
+    assert ("unblock" in answers) == as_it_is
+
+
 def test_a_fix_whose_worker_wants_real_criteria_is_not_made_a_triage_unasked():
     task = blocked(packet(acceptance=list(TRIAGE_CRITERIA)), blocker=WANTS_CRITERIA)
 
@@ -208,7 +221,7 @@ def test_the_issues_criteria_replace_a_decision_only_once_it_is_made():
 
     assert outcome(plan) == ("requeue", "stale_criteria")
     assert plan.repaired["payload"]["kind"] == "small_fix"
-    assert review(task, READY).action == "escalate"
+    assert review(task, READY).question.answers[0] == "fix"
 
 
 @pytest.mark.parametrize(
