@@ -189,6 +189,8 @@ def _repaired(found: _Inspection) -> Plan | _Inspection:
     if found.asks:
         return _plan(found, "keep", found.asks[0][1].reason, revisit=True)
     reason = f"The packet is filed again as {found.packet.kind}"
+    if policy.table:
+        reason = "The task is back in line, with its row changed in place"
     reason += ", as answered." if facts.answer else "."
     labels = _labels(found, "queued")
     return _plan(found, "requeue", reason, repaired=found.packet.fields, labels=labels)

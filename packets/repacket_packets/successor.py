@@ -24,7 +24,7 @@ def successor(
     packet: Draft, facts: Facts, policy: Policy, findings: Sequence[Finding], repairs: Sequence[str]
 ) -> Draft:
     context, filed = facts.context, facts.filed.payload
-    payload, earlier = dict(packet.payload), record(filed)
+    payload, earlier = (filed if policy.table else {}) | packet.payload, record(filed)
     if context.peers is not None and context.now and not policy.table:
         payload["dedupe"] = payload["dedupe"] | dedupe_stamp(context.now)
     body = _body(packet, facts, policy)

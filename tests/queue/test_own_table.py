@@ -8,8 +8,10 @@ import pytest
 
 from repacket.serve.webhook import named_task
 from tests.queue.reviews import commit, reviewed
+from tests.serve.harness import looping
 from tests.support.cases import BLOCKED, QUEUED, REPO
 from tests.support.fixtures import on_own_tables
+from tests.support.git_repo import GitRepo
 from tests.support.own_tables import Jobs, Tickets
 from tests.support.packets import FIX_CRITERIA, TRIAGE_CRITERIA, mistyped, packet
 from tests.support.postgres import PostgresFleet, new_database
@@ -97,6 +99,16 @@ def test_a_question_is_answered_by_command_or_by_reply(bot, fleet, github):
     assert kind_of(fleet, first) == kind_of(fleet, second) != kind_of(fleet, third)
     assert bot("undo", third).code == 0
     assert fleet.row(third)["status"] == "blocked"
+
+
+@on_tickets
+def test_only_an_answer_retypes_a_row_of_another_kind(bot, fleet, github):
+    task = stuck(fleet, github, t="docs")
+    assert bot.run().actions == {task: "escalate"}
+
+    assert bot("answer", task, "--as", "implementation").code == 0
+
+    assert (fleet.row(task)["status"], kind_of(fleet, task)) == ("queued", "implement")
 
 
 @on_own_tables
@@ -189,8 +201,6 @@ def test_undo_refuses_once_a_written_field_has_changed(bot, fleet, github):
 
 @on_tickets
 def test_objects_that_a_repair_had_to_make_go_with_its_undo(bot, fleet, github, tmp_path):
-    from tests.support.git_repo import GitRepo
-
     code = GitRepo(tmp_path / "app")
     code.commit({"src/importer.py": "def first_row(rows):\n    return rows[0]\n"})
     body = "An empty upload crashes `first_row`, at src/importer.py:2."
@@ -331,6 +341,25 @@ def test_check_reads_what_tasks_lists(bot, fleet):
     fleet.add(packet())
 
     assert bot("check", "-", stdin=bot("tasks", "--json").out).code == 0
+
+
+@on_jobs
+def test_the_teams_row_triggers_run_with_their_own_search_path(bot, fleet, github):
+    task = stuck(fleet, github)
+
+    bot.run()
+
+    assert fleet.sql("select * from job_log") == [{"job": task, "state": "pending"}]
+
+
+@on_tickets
+def test_serve_repairs_the_row_that_a_hint_names(bot, fleet, github, monkeypatch):
+    for name, value in bot.environment.items():
+        monkeypatch.setenv(name, value)
+    with looping() as loop:
+        loop.hint(task := stuck(fleet, github), 12)
+
+    assert (fleet.row(task)["status"], kind_of(fleet, task)) == ("queued", "implement")
 
 
 @on_jobs

@@ -93,6 +93,7 @@ def test_init_proposes_the_likeliest_table_and_quotes_its_names(bot, github, own
         ({"kind": "owner.type"}, 'error table.kind: "owner" is text, so no path'),
         ({"criteria": "spec.criteria"}, 'error table.criteria: "spec.criteria" is empty in all 2'),
         ({"criteria": "spec.budget"}, "error table.criteria: "),
+        ({"fix": "small-fix"}, 'error table.fix: no row is "small-fix", but some are'),
         ({"issue": "owner"}, "error table.issue: "),
         ({"repo": None}, "error table.repo: "),
         ({"blocker": "spec.error"}, "warning table.blocker: "),

@@ -102,6 +102,9 @@ class Jobs(OwnTable):
     grant all on jobs, job_log to service_role;
     """
 
+    def _tables(self):
+        return ["job_log", *super()._tables()]
+
     def columns(self, packet, blocker):
         payload = packet["payload"]
         spec = {"type": payload["kind"], "acceptance": payload["acceptance"], "budget": [1.5, None]}

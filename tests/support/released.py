@@ -21,4 +21,6 @@ def unpack_release(folder):
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extraction_filter = getattr(tarfile, "data_filter", None)
         files.extractall(folder)
-    return {"PYTHONPATH": f"{folder}/bot{os.pathsep}{folder}/packets", "HF_HUB_OFFLINE": "1"}
+    # With a folder for its model, and none in it, that release goes by its rules alone.
+    path = f"{folder}/bot{os.pathsep}{folder}/packets"
+    return {"PYTHONPATH": path, "REPACKET_SCOPE_MODEL_DIR": str(folder)}

@@ -17,6 +17,7 @@ from repacket_packets.task import Task
 from repacket_packets.task_ids import TaskId
 from repacket_packets.values import at
 
+REPAIRS = ("requeue", "retire")  # the actions that change a task
 MAX_ROW_BYTES = 1_000_000  # as JSON; `repacket.reviewable_row` has the same number
 
 
@@ -214,7 +215,7 @@ class Record(BaseModel):
 
     @property
     def is_change(self) -> bool:
-        return self.plan.action in ("requeue", "retire")
+        return self.plan.action in REPAIRS
 
 
 class Background(BaseModel):

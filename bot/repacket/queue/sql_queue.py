@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from repacket.errors import BadInput, Refused
 from repacket.queue.base import (
+    REPAIRS,
     Approval,
     Background,
     Backlog,
@@ -325,7 +326,7 @@ def _by_source(evidence: Sequence[Evidence]) -> dict[str, Any]:
 
 
 def _review_json(review: Decision, table: TableMapping | None) -> dict[str, Any]:
-    is_change = review.plan.action in ("requeue", "retire")
+    is_change = review.plan.action in REPAIRS
     writes = _storable(row_writes(review.task, review.plan, table)) if table and is_change else {}
     return {
         "optional_writes": [writes.pop("evidence")] if "evidence" in writes else [],

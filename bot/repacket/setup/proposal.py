@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from psycopg import sql
 
@@ -34,6 +34,7 @@ _FIELD_NAMES = {
 }
 _TRIAGE_OR_FIX = {"triage", "small_fix", *Policy().kind_aliases}
 _REQUIRED = [key for key, field in TableMapping.model_fields.items() if field.is_required()]
+_TELLING = {"status", "kind", "criteria", "issue"}
 _SAMPLE = 300  # rows of each table
 _DEPTH = 3  # of a path
 
@@ -41,8 +42,13 @@ NEW_QUEUE = "If you have no queue yet, run `repacket init --with-queue`."
 _Place = tuple[str, ...]
 
 
-def advice(queue: PostgresQueue) -> tuple[str, str] | None:
-    """What to do, and any proposal as TOML. None if the database has a queue that we know."""
+class Advice(NamedTuple):
+    text: str
+    proposal: str = ""  # as TOML
+
+
+def advice(queue: PostgresQueue) -> Advice | None:
+    """What to do. None if the database has a queue that we know."""
     [(is_known,)] = queue.select(
         b"select count(*) = 2 or to_regproc('repacket.mapping') is not null from pg_attribute"
         b" where attrelid = to_regclass('agent.tasks') and attname in ('payload', 'dedupe_key')"
@@ -51,11 +57,15 @@ def advice(queue: PostgresQueue) -> tuple[str, str] | None:
         return None
     tables = queue.select((files("repacket.setup") / "sql" / "tables.sql").read_bytes())
     proposals = sorted((_proposal(queue, *table) for table in tables), key=len, reverse=True)
-    likely = [one for one in proposals if "status" in one and one.keys() & {"issue", "criteria"}]
+    likely = [
+        one
+        for one in proposals
+        if len(one.keys() & _TELLING) > 1 and one.keys() & {"issue", "criteria"}
+    ]
     if not likely:
         own = "If your tasks are in a table here, describe it under [table] in repacket.toml."
         lacking = "This database has no table agent.tasks like the fleet's, and no other of tasks."
-        return f"{lacking} {NEW_QUEUE} {own}", ""
+        return Advice(f"{lacking} {NEW_QUEUE} {own}")
     best, *others = likely
     told = f"This database lacks the fleet's queue, but {best['name']} looks like a table of tasks"
     told += f" (as does {', '.join(one['name'] for one in others[:3])})." if others else "."
@@ -63,7 +73,7 @@ def advice(queue: PostgresQueue) -> tuple[str, str] | None:
     lines += [
         f"# {key} = ?  (none was found; it is needed)" for key in _REQUIRED if key not in best
     ]
-    return (
+    return Advice(
         f"{told} Check the mapping that `repacket init` prints, add it to repacket.toml, and run "
         f"`repacket init` again. {NEW_QUEUE}",
         "\n".join(["[table]", *lines]),

@@ -63,22 +63,20 @@ def _check_open_queue(queue: TaskQueue, settings: Settings) -> Iterator[Diagnosi
     yield _outbox(backlog)
 
 
+def _schema_remedy(error: RepacketError, queue: TaskQueue | None) -> str:
+    usual = "`repacket init` installs this release's schema, and keeps all data."
+    if not (isinstance(error, NoSchema) and isinstance(queue, SqlQueue)) or queue.table:
+        return usual
+    if not isinstance(queue, PostgresQueue):  # a REST key cannot look at the database
+        return f"{usual} {NEW_QUEUE} For a table of your own, give `init` --database-url."
+    return found.text if (found := advice(queue)) else usual
+
+
 def _out_of_reach(error: RepacketError, queue: TaskQueue | None) -> Iterator[Diagnosis]:
     message = str(error)
-    if "repacket init" in message or "upgrade repacket" in message or "[table]" in message:
-        remedy = "`repacket init` installs this release's schema, and keeps all data."
-        if isinstance(error, NoSchema) and isinstance(queue, SqlQueue) and not queue.table:
-            found = (
-                advice(queue)
-                if isinstance(queue, PostgresQueue)
-                else (
-                    f"{remedy} {NEW_QUEUE} For a table of your own, give `init` --database-url.",
-                    "",
-                )
-            )
-            remedy = found[0] if found else remedy
+    if any(words in message for words in ("repacket init", "upgrade repacket", "no [table]")):
         yield _ANSWERS
-        yield Diagnosis("schema", "error", message, remedy)
+        yield Diagnosis("schema", "error", message, _schema_remedy(error, queue))
         yield from skipped("This needs the schema.", *CHECKS[2:])
         return
     remedy = "Check SUPABASE_URL and SUPABASE_KEY (sb_secret_…), or the database's or broker's URL."

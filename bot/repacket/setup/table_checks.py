@@ -126,5 +126,7 @@ def _kinds(words: Sequence[str], policy: Policy) -> _Faults:
         yield "kind", ("error", fault)
         return
     for key in ("triage", "fix"):
-        if not getattr(policy.table, key):
+        if not (word := getattr(policy.table, key)):
             yield key, ("warning", f"it is not set, and none of {listed} is known to mean that")
+        elif word not in words and (alike := get_close_matches(word, words, 1, 0.75)):
+            yield key, ("error", f"no row is {quoted(word)}, but some are {quoted(alike[0])}")

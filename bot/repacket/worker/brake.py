@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from repacket.queue.base import REPAIRS
 from repacket.results import Notice
 from repacket.settings import BrakeSettings
 from repacket.worker.decide import Verdict
@@ -9,7 +10,6 @@ from repacket_packets.facts import Facts
 from repacket_packets.plan import Plan
 from repacket_packets.task_ids import TaskId
 
-REPAIRS = ("requeue", "retire")
 # Labels only follow the queue, so `relabel` is not among these.
 _BRAKED = (*REPAIRS, "escalate")
 _REMARKS = ("label_drift", "priority_inverted")  # reported along with a change, never its cause

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from repacket.queue.base import Approval, Decision, Glance, Outcome, TaskQueue
+from repacket.queue.base import REPAIRS, Approval, Decision, Glance, Outcome, TaskQueue
 from repacket.results import Result
 from repacket.tracker.base import Unknown
-from repacket.worker.brake import REPAIRS
 from repacket.worker.claim import Leases, Selection
 from repacket.worker.decide import Verdict
 from repacket.worker.issues import Issues

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from repacket.errors import BadInput
 from repacket.packet_files import read_packets
-from repacket.queue.base import Ruling
+from repacket.queue.base import REPAIRS, Ruling
 from repacket_packets.facts import Facts
 from repacket_packets.mapping import WRITTEN, TableMapping
 from repacket_packets.models import Packet
@@ -106,10 +106,15 @@ def _own_faults(facts: Facts, table: TableMapping) -> Iterator[str]:
     """A whole packet may hold more than the table does; a single field must have a place."""
     settable = list(filter(table.can_write, WRITTEN))
     for path in facts.context.edits:
-        if path not in settable and facts.packet.get(path) != facts.filed.get(path) and "." in path:
+        if (
+            path not in settable
+            and facts.packet.get(path) != facts.filed.get(path)
+            and path != "payload"
+        ):
             yield f"[table] has no place for {path}, only for {', '.join(settable)}"
     for path in settable:
-        if (value := facts.packet.get(path)) == facts.filed.get(path):
+        value = facts.packet.get(path)
+        if value == facts.filed.get(path) or (value is None and path not in facts.context.edits):
             continue
         is_valid = {
             "payload.issue.number": is_number(value),
@@ -125,7 +130,7 @@ def refusal(ruling: Ruling, task: Task, plan: Plan, policy: Policy) -> str:
     """Why the plan does not carry out the answer, or nothing if it does."""
     if plan.question:
         return f"The answer is kept, but a question is left. {plan.reason} {plan.question.text}"
-    if plan.action in ("requeue", "retire"):
+    if plan.action in REPAIRS:
         is_done = (plan.action == "retire") == (ruling.answer == "retire")
         return "" if is_done else f"The task was retired instead. {plan.reason}"
     if ruling.answer == "leave":

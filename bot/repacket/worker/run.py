@@ -11,12 +11,12 @@ from datetime import UTC, datetime, timedelta
 
 from repacket.errors import RepacketError, exhausted, explain
 from repacket.evidence.gather import Gatherer
-from repacket.queue.base import Glance, Oversize, Ruling, TaskQueue, Unreadable
+from repacket.queue.base import REPAIRS, Glance, Oversize, Ruling, TaskQueue, Unreadable
 from repacket.results import NO_VERDICT, Event, Notice, Result
 from repacket.settings import Settings
 from repacket.tracker.base import Tracker, Unknown
 from repacket.worker import claim, commit, decide, fetch, read, rulings
-from repacket.worker.brake import REPAIRS, Brake, borne_out
+from repacket.worker.brake import Brake, borne_out
 from repacket.worker.claim import Groups, Leases, Selection
 from repacket.worker.deadline import Budget, OutOfTime, deadline
 from repacket.worker.decide import Verdict

@@ -55,6 +55,7 @@ SUCCESSOR_RULES: tuple[Rule, ...] = (
 OWN_PACKET_RULES: tuple[Rule, ...] = (
     own_table.two_repos,
     own_table.missing_criteria,
+    own_table.answered_kind,
     blocks.nothing_to_do,
     meaning.wrong_criteria,
     meaning.kind_mismatch,

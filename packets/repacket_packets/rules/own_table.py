@@ -27,6 +27,14 @@ def missing_criteria(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Fi
         yield Finding(DefectKind.MISSING_FIELD, "The criteria are taken from the issue.", patch)
 
 
+def answered_kind(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """No rule retypes a row of some other kind, but a person may."""
+    if facts.retype and not policy.retypes(packet.kind):
+        detail = f"Typed {quoted(packet.kind)}, but the answer given is {facts.retype}."
+        patch = {"payload.kind": policy.kind_for(facts.retype)}
+        yield Finding(DefectKind.KIND_MISMATCH, detail, patch)
+
+
 def too_large(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
     """The repair is a sentence in the body, so it needs one."""
     if policy.table and policy.table.body:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from repacket.errors import Refused
-from repacket.queue.base import Decision, Lease, Outcome, Oversize, Record
+from repacket.queue.base import REPAIRS, Decision, Lease, Outcome, Oversize, Record
 from repacket.queue.broker import ledger
 from repacket.queue.broker.journal import Journal
 from repacket.queue.broker.leases import lost_lease, record_of
@@ -20,7 +20,6 @@ from repacket_packets.task_ids import TaskId
 
 log = logging.getLogger(__name__)
 
-CHANGING = ("requeue", "retire")
 
 _HOLD_SECONDS = 60  # at most, for which other runs leave an unfinished change to its owner
 
@@ -174,7 +173,7 @@ def _latest_change(memory: Memory, task_id: TaskId) -> Past:
     found = [
         past
         for past in memory.history()
-        if past.record.plan.action in CHANGING
+        if past.record.plan.action in REPAIRS
         and task_id in (past.record.before.id, past.record.successor, past.restored)
     ]
     if not found:

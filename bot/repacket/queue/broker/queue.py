@@ -8,6 +8,7 @@ from typing import Any
 
 from repacket.errors import Refused
 from repacket.queue.base import (
+    REPAIRS,
     Approval,
     Background,
     Backlog,
@@ -27,7 +28,7 @@ from repacket.queue.base import (
     WorkerClaim,
 )
 from repacket.queue.broker import leases, outbox, upkeep
-from repacket.queue.broker.changes import CHANGING, Changes
+from repacket.queue.broker.changes import Changes
 from repacket.queue.broker.client import BrokerClient
 from repacket.queue.broker.journal import Journal, events
 from repacket.queue.broker.queues import QueueList
@@ -177,13 +178,13 @@ class BrokerQueue:
 
     def commit(self, lease: Lease, reviews: Sequence[Decision]) -> list[Outcome]:
         outcomes = {}
-        if notes := [review for review in reviews if review.plan.action not in CHANGING]:
+        if notes := [review for review in reviews if review.plan.action not in REPAIRS]:
             rows = self._rows.live_among([review.task.id for review in notes])
             now = {row.glance.id: row.glance for row in rows}
             outcomes = self._journal.update(
                 partial(leases.note, lease=lease, reviews=notes, now=now)
             )
-        changes = [review for review in reviews if review.plan.action in CHANGING]
+        changes = [review for review in reviews if review.plan.action in REPAIRS]
         renewed_at = time.time()
         for index, review in enumerate(changes):
             if time.time() - renewed_at > lease.seconds / 3:  # each change takes many requests

@@ -17,7 +17,8 @@ mapped as (
     from own, jsonb_each($1::jsonb -> 'paths') paths (key, path)
     left join columns on name = path ->> 0),
 faults (key, fault) as (
-  select 'name', format('there is no table %s.%s', $1::jsonb #>> '{name,0}', $1::jsonb #>> '{name,1}')
+  select 'name', format('there is no table %s.%s',
+                        $1::jsonb #>> '{name,0}', $1::jsonb #>> '{name,1}')
    where not exists (select from own)
   union all
   select key, case
@@ -40,7 +41,8 @@ faults (key, fault) as (
   select word.key, format('"%s" is none of the values of %s: %s', word.text, type, labels)
     from (select key, jsonb_array_elements_text(value) as text
             from jsonb_each($1::jsonb -> 'words')) word
-    join mapped on mapped.key = case when word.key in ('triage', 'fix') then 'kind' else 'status' end,
+    join mapped
+      on mapped.key = case when word.key in ('triage', 'fix') then 'kind' else 'status' end,
     lateral (select string_agg(enumlabel, ', ' order by enumsortorder) as labels,
                     bool_or(enumlabel = word.text) as is_known
                from pg_catalog.pg_enum where enumtypid = mapped.oid) enum

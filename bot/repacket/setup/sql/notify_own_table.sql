@@ -25,6 +25,7 @@ end $$;
 do $$ begin
   -- The team's writes would queue up behind a long wait for this lock.
   set local lock_timeout = '1s';
-  execute format('create or replace trigger repacket_notify after insert or update on %s
-                    for each row execute function repacket.notify_listeners()', repacket.own_table());
+  execute format(
+    'create or replace trigger repacket_notify after insert or update on %s
+       for each row execute function repacket.notify_listeners()', repacket.own_table());
 end $$;

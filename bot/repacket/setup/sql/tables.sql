@@ -18,5 +18,6 @@ select array[n.nspname, c.relname]::text[],
  where c.relkind in ('r', 'p') and not c.relispartition and c.relnatts > 2
    and has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select')
    and n.nspname !~ '^(pg_|_|supabase_|pgsodium|graphql)'
-   and n.nspname <> all ('{information_schema,repacket,auth,storage,realtime,vault,net,cron,extensions}')
+   and n.nspname <> all (
+         '{information_schema,repacket,auth,storage,realtime,vault,net,cron,extensions}')
  order by c.relname ~* 'task|job|queue|work|ticket' desc, 1 limit 200

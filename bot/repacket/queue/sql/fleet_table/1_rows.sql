@@ -64,7 +64,7 @@ $$;
 create or replace function repacket.ids_after(after repacket.id, most int)
 returns setof repacket.id language sql stable as $$
   select id::repacket.id from agent.tasks
-   where after is null or id > after order by tasks.id limit most
+   where id > coalesce(after, 0) order by tasks.id limit most
 $$;
 
 -- What names a task's work, for a row that is too large to be read whole.

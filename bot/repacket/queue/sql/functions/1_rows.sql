@@ -1,14 +1,13 @@
--- The functions in this folder reach a task only through the seam, which fleet_table/ and own_table/
--- each implement: find, live_tasks, ids_after, outline, holders, missing and last_claim to read, and
--- lock, refuses, change and revert to write.
+-- The functions in this folder reach a task only through the seam, which fleet_table/ and
+-- own_table/ each implement: find, live_tasks, ids_after, outline, holders, missing and last_claim
+-- to read, and lock, refuses, change and revert to write.
 
 -- The row goes as text, so that one that a client cannot parse spoils no other in its batch. A row
 -- over 1 MB goes as its outline, followed by its size.
 create or replace function repacket.reviewable_row(id repacket.id, status text, whole text)
 returns json language sql stable as $$
   select case when octet_length(whole) <= 1000000 then json_build_array(id, status, whole)
-         else json_build_array(id, status, repacket.outline(whole::jsonb)::text, octet_length(whole))
-         end
+    else json_build_array(id, status, repacket.outline(whole::jsonb)::text, octet_length(whole)) end
 $$;
 
 create or replace function repacket.ids(list jsonb) returns repacket.id[]

@@ -47,7 +47,7 @@ language sql stable set search_path = '' set enable_seqscan = off set jit = off 
 $$;
 
 create or replace function repacket.read(p jsonb) returns json
-language sql stable set search_path = '' as $$
+language sql stable set search_path = '' set jit = off as $$
   select coalesce(json_agg(repacket.reviewable_row(t.id, t.status, t.whole) order by t.id), '[]')
     from (select distinct unnest(repacket.ids(p -> 'ids'))) wanted (id)
     cross join lateral (select * from repacket.find(wanted.id) offset 0) t
@@ -96,7 +96,7 @@ language sql stable set search_path = '' as $$
 $$;
 
 create or replace function repacket.list_tasks(p jsonb) returns json
-language sql stable set search_path = '' as $$
+language sql stable set search_path = '' set jit = off as $$
   select coalesce(json_agg(json_build_array(t.id, t.status, t.whole) order by t.id), '[]')
     from repacket.ids_after((p ->> 'after')::repacket.id, (p ->> 'limit')::int) wanted (id)
     cross join lateral (select * from repacket.find(wanted.id) offset 0) t

@@ -22,8 +22,7 @@ alter table repacket.reviews alter task_id type repacket.id using task_id::text:
 alter table repacket.history
   alter task_id type repacket.id using task_id::text::repacket.id,
   alter successor_id type repacket.id using successor_id::text::repacket.id;
-drop function if exists
-  repacket.apply, repacket.ids, repacket.live_tasks, repacket.row_json;
+drop function if exists repacket.apply, repacket.ids, repacket.live_tasks, repacket.row_json;
 
 -- A task as the shared functions see it, whichever table holds it. `whole` is its row, as JSON.
 create type repacket.task as (

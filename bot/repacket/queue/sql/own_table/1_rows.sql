@@ -26,12 +26,13 @@ declare
   mapping constant jsonb := repacket.mapping();
   id constant text := mapping #>> '{paths,id,0}';
   fields text;
+  issue text;
   is_live text;
   head text;
   body text;
 begin
   with mapped as (
-    select key, a.attname, jsonb_array_length(path) > 1 as is_path, t.typcategory = 'S' as is_text,
+    select key, a.attname,
            case when 'json'::regtype in (t.oid, t.typbasetype) then 'repacket.without_nul(t.%I)'
                 when 'jsonb'::regtype in (t.oid, t.typbasetype) then 't.%I'
                 when t.typcategory = 'S' then 'to_jsonb(t.%I::text)'
@@ -47,25 +48,26 @@ begin
       from unnest(array['queued', 'blocked', 'claimed']) key,
            jsonb_array_elements_text(mapping -> 'words' -> key) word)
   select string_agg(format('%L, %s #> %L', key, format(form, attname), path), ', '),
+         max(format('%s #> %L', format(form, attname), path)) filter (where key = 'issue'),
          -- A plain column is compared as it is, so that an index on it serves.
          max(case when form like 'to_jsonb%' then format('t.%I in (%s)', attname, words)
                   else format('%s #>> %L in (%s)', format(form, attname), path, words) end)
            filter (where key = 'status')
-    into fields, is_live from mapped, live;
+    into fields, issue, is_live from mapped, live;
   fields := format('jsonb_build_object(%s)', fields);
 
   for head, body in values
     ('own_row(repacket.id) returns table (fields jsonb, fingerprint text)',
      'select %3$s, repacket.digest(t.*) from %1$s t where t.%2$I = $1'),
-    ('own_rows(boolean) returns table (id repacket.id, fields jsonb)',
-     'select t.%2$I::repacket.id, %3$s from %1$s t
+    ('own_rows(boolean) returns table (id repacket.id, fields jsonb, issue jsonb)',
+     'select t.%2$I::repacket.id, %3$s, %5$s from %1$s t
        where case when $1 then %4$s else (%4$s) is not true end'),
     ('ids_after(repacket.id, int) returns setof repacket.id',
-     'select t.%2$I::repacket.id from %1$s t
-       where $1 is null or t.%2$I > $1 order by t.%2$I limit $2')
+     '(select t.%2$I::repacket.id from %1$s t where $1 is null order by t.%2$I limit $2) union all
+      (select t.%2$I::repacket.id from %1$s t where t.%2$I > $1 order by t.%2$I limit $2)')
   loop
     execute format('create or replace function repacket.%s language sql stable as %L',
-                   head, format(body, repacket.own_table(), id, fields, is_live));
+                   head, format(body, repacket.own_table(), id, fields, is_live, issue));
   end loop;
 end $generate$;
 
@@ -107,15 +109,16 @@ language sql stable as $$
          repacket.repo_of(fields), repacket.number_of(fields), '[]'::jsonb, fingerprint,
          (fields || jsonb_build_object('record', (
             select h.plan #> '{repaired,payload,repacket}' from repacket.history h
-             where h.successor_id = wanted and h.undone_at is null order by h.id desc limit 1)))::text
+             where h.successor_id = wanted and h.undone_at is null
+             order by h.id desc limit 1)))::text
     from (select * from repacket.own_row(wanted) offset 0) t, repacket.status_of(fields) status
 $$;
 
 create or replace function repacket.live_tasks()
 returns table (id repacket.id, queue text, number bigint)
 language sql stable set search_path = '' set jit = off as $$
-  select id, 'general', repacket.number_of(fields)
-    from (select * from repacket.own_rows(true) offset 0) t
+  select id, 'general', repacket.number_of(jsonb_build_object('issue', issue))
+    from repacket.own_rows(true)
 $$;
 
 -- The evidence becomes an object, which no repair adds to, and so none overwrites.
@@ -131,20 +134,24 @@ $$;
 create or replace function repacket.holders(keys jsonb) returns json
 language sql stable as $$
   select coalesce(json_agg(json_build_array(id, 'done', fields ->> 'kind', key)), '[]')
-    from (select * from repacket.own_rows(false) where keys <> '[]' offset 0) t,
+    from (select * from repacket.own_rows(false)
+           where keys <> '[]' and issue::text ~ (  -- a cheap test, before any other field is read
+             select E'\\m(' || string_agg(distinct substring(key from '[0-9]+$'), '|') || E')\\M'
+               from jsonb_array_elements_text(keys) key) offset 0) t,
          lower(repacket.repo_of(fields) || '#' || repacket.number_of(fields)) key
    where keys ? key and repacket.status_of(fields) not in ('failed', 'cancelled')
 $$;
 
 -- The table's words for kinds, the commonest in a sample first, and then the rest of an enum's.
 create or replace function repacket.kinds(p jsonb) returns json
-language sql stable set search_path = '' as $$
+language sql stable set search_path = '' set jit = off as $$
   select coalesce(json_agg(kind order by uses desc, kind), '[]') from (
     select kind, sum(uses) as uses from (
       (select fields ->> 'kind' as kind, 1 as uses from repacket.own_rows(true) limit 5000)
       union all (select fields ->> 'kind', 1 from repacket.own_rows(false) limit 5000)
       union all
-      select enumlabel, 0 from pg_catalog.pg_attribute join pg_catalog.pg_enum on enumtypid = atttypid
+      select enumlabel, 0 from pg_catalog.pg_attribute
+        join pg_catalog.pg_enum on enumtypid = atttypid
        where attrelid = repacket.own_table()::regclass
          and attname = repacket.mapping() #>> '{paths,kind,0}') sample
      group by 1 order by 2 desc limit 100) counted

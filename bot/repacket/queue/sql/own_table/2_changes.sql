@@ -70,7 +70,8 @@ begin
       ', ', nullif(current_setting('search_path'), ''),
       quote_ident(repacket.mapping() #>> '{name,0}')), true);
     execute format(
-      'update %1$s t set (%2$s) = (select %2$s from jsonb_populate_record(t.*, $2)) where t.%3$I = $1',
+      'update %1$s t set (%2$s) = (select %2$s from jsonb_populate_record(t.*, $2))
+        where t.%3$I = $1',
       repacket.own_table(), changed, repacket.mapping() #>> '{paths,id,0}')
       using wanted, (select jsonb_object_agg(key, columns.value) from jsonb_each(after) columns
                       where columns.value <> before -> key);
