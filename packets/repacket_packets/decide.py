@@ -22,6 +22,7 @@ from repacket_packets.rules import (
     OWN_SUCCESSOR_RULES,
     PACKET_RULES,
     SUCCESSOR_RULES,
+    blocks,
     chain,
     duplicates,
     gates,
@@ -104,7 +105,8 @@ def _outcome(facts: Facts, policy: Policy) -> Plan | _Inspection:
     if reason := gates.foreign_packet(facts.packet, policy):
         return _plan(found, "keep", reason, silent=True)
     found = found.under(OWN_PACKET_RULES if policy.table else PACKET_RULES)
-    is_explained = found.repairs or found.asks or any(each.retires for each in found.findings)
+    is_mended = found.repairs and not blocks.ignores_the_worker(found.packet, facts)
+    is_explained = is_mended or found.asks or any(each.retires for each in found.findings)
     if facts.task.status == "blocked" and facts.task.is_ours(policy) and not is_explained:
         found = found.under(OWN_BLOCK_RULES if policy.table else BLOCK_RULES)
     return _gated(found) or _ended(found) or _repaired(found)

@@ -37,7 +37,7 @@ PACKET_RULES: tuple[Rule, ...] = (
     remarks.stale_evidence,
     remarks.priority_inverted,
 )
-# For a blocked task in which those find nothing to mend or to ask.
+# For a blocked task whose block those neither mend nor ask about.
 BLOCK_RULES: tuple[Rule, ...] = (blocks.unexplained_block,)
 # For a packet that is to be filed again.
 SUCCESSOR_RULES: tuple[Rule, ...] = (

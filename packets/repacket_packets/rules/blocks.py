@@ -95,8 +95,19 @@ def _renamed_paths(packet: Draft, facts: Facts) -> dict[str, str]:
     return {old: new for old, new in renames if old in include}
 
 
+def ignores_the_worker(packet: Draft, facts: Facts) -> bool:
+    """Whether the repairs so far leave alone what the worker asked to have changed."""
+    if facts.answer or facts.blocker.answer not in _REMEDIES:
+        return False
+    # A clash among these three can be mended in any of them.
+    fields = ["kind", "acceptance", "scope"]
+    if facts.blocker.answer == "repository":
+        fields = ["implementation_repo", "scope.include"]
+    return all(packet.get(f"payload.{f}") == facts.filed.get(f"payload.{f}") for f in fields)
+
+
 def unexplained_block(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
-    """For a blocked task in which no other rule finds anything to mend or to ask."""
+    """For a blocked task whose block no other rule mends or asks about."""
     task = facts.task
     detail = f"Blocked for its packet. {_said(facts)}"
     if facts.answer:

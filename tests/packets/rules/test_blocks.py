@@ -161,6 +161,22 @@ def test_a_question_leads_with_the_remedy_that_the_worker_seems_to_want(wish, as
     assert ("unblock" in answers) == as_it_is
 
 
+@pytest.mark.parametrize(
+    ("given", "wish", "action"),
+    [
+        (packet(acceptance=["TBD"]) | {"priority": 60}, "criteria", "escalate"),
+        (packet() | {"priority": 60}, "repository", "escalate"),
+        (packet() | {"priority": 60}, "other", "requeue"),
+        (mistyped(), "repository", "escalate"),
+        (mistyped(), "criteria", "requeue"),
+    ],
+)
+def test_a_repair_of_something_else_does_not_pass_over_the_workers_wish(given, wish, action):
+    facts = replace(facts_of(blocked(given)), blocker=Reading(wish, 1.0))
+
+    assert decide(facts, POLICY).action == action
+
+
 def test_a_fix_whose_worker_wants_real_criteria_is_not_made_a_triage_unasked():
     task = blocked(packet(acceptance=list(TRIAGE_CRITERIA)), blocker=WANTS_CRITERIA)
 
