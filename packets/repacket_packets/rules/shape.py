@@ -113,9 +113,11 @@ def _constants(packet: Draft, facts: Facts, policy: Policy) -> Iterator[_Filling
 def _stand_ins(packet: Draft, facts: Facts, policy: Policy) -> Iterator[_Filling]:
     """A feeder can still write these itself; a blocked task has nobody to write them."""
     tests = [CHECKED_BY_CRITERIA] if facts.criteria.scope == "implementation" else None
+    # A scope that is missing whole may have had exclusions that matter.
+    exclude = [STANDARD_EXCLUSION] if facts.packet.get("payload.scope") else None
     fillings = (
         ("payload.tests", tests, "points to the criteria"),
-        ("payload.scope.exclude", [STANDARD_EXCLUSION], "points to the criteria"),
+        ("payload.scope.exclude", exclude, "points to the criteria"),
         ("payload.priority_reason", "No reason was given.", "says that there is none"),
     )
     is_blocked = facts.task.status == "blocked" and bool(packet.texts("payload.acceptance"))

@@ -202,6 +202,7 @@ def test_a_promotion_drops_the_triages_ban_on_change_if_the_issue_wants_the_chan
         ({"acceptance": [{"text": "Add a guard", "optional": True}]}, "acceptance", None),
         ({"scope": ["a/"], "non_goals": "b/"}, "scope", {"include": ["a/"], "exclude": ["b/"]}),
         ({"scope": {"include": []}}, "scope", {"include": [], "exclude": [STANDARD_EXCLUSION]}),
+        ({"scope": {}}, "scope", None),
         ({"priority_reason": ""}, "priority_reason", "No reason was given."),
     ],
 )
