@@ -108,16 +108,17 @@ def _look(
     from repacket.evidence.sessions.findings import safe_id
     from repacket.report.stall_terminal import figure_lines, session_lines, stalled_first
 
-    figures, held, failed = Figures(), [], False
+    figures, held, failed, stalled = Figures(), [], False, False
     roots = [str(place.root) for place in places if not isinstance(place, str)]
     with progress("Reading sessions") as update:
         for place in places:
             try:
                 for report in examine(place, sessions=sessions, now=now, thresholds=thresholds):
                     figures.add(report)
-                    update(figures.total.sessions, None)
+                    update(len(figures.counted), None)
                     if report.stalled:
                         hook(_line("stalled", report))
+                        stalled = True
                     if as_json and not roots:
                         _print_report(report)
                     else:
@@ -136,7 +137,7 @@ def _look(
         warn(f"no session {', '.join(absent)} in what was read; check the id and the store")
     elif roots and not (held or failed):
         raise BadInput(f"No session was found in {', '.join(roots)}. Name a store.")
-    return 2 if failed or absent else int(figures.any_stalled)
+    return 2 if failed or absent else int(stalled)
 
 
 def _is_notable(report: SessionReport) -> bool:

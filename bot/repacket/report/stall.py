@@ -7,7 +7,7 @@ from typing import Literal
 
 from repacket.evidence.sessions.family import one_each
 from repacket.evidence.sessions.figures import Figures
-from repacket.evidence.sessions.findings import EARLIEST, Route, StallFinding, is_random_id, safe_id
+from repacket.evidence.sessions.findings import Route, StallFinding, is_random_id, safe_id
 from repacket.evidence.sessions.reports import SessionReport
 from repacket.queue.base import WorkerClaim
 from repacket.report import stall_words as words
@@ -41,7 +41,7 @@ def store_evidence(
     """What the reports show. `named` are the session ids that the issue gave."""
     if not reports:
         return None
-    latest = one_each(sorted(reports, key=lambda report: report.last_at or EARLIEST))
+    latest = one_each(reports)
     ids = sorted(map(safe_id, named))
     absent = [id for id in ids if id not in latest]
     notable = sorted(
@@ -81,11 +81,11 @@ def held_task_detail(
 ) -> str:
     """Who holds a task, how its session has stalled and at what cost, and how long it can go on."""
     lane = f", lane {mark(claim.lane)}," if claim.lane else ""
-    stalled = words.duration(_millis_between(report.stalled_since or now, now))
+    stalled = words.between(report.stalled_since or now, now)
     lease = "Its lease has no recorded end."
     if claim.until:
-        left = _millis_between(now, claim.until)
-        lease = f"Its lease has {words.duration(left)} left." if left else "Its lease has run out."
+        left = f"{words.between(now, claim.until)} left" if claim.until > now else "run out"
+        lease = f"Its lease has {left}."
     return (
         f"Worker {mark(claim.worker or 'unnamed')}{lane} holds task {claim.task}, and its session "
         f"{mark(report.session)} has been stalled for {stalled}: {', '.join(report.patterns)}, "
@@ -108,10 +108,6 @@ def held_task_evidence(
     )
 
 
-def _millis_between(start: datetime, end: datetime) -> float:
-    return max(0, (end - start).total_seconds() * 1000)
-
-
 def _summary(
     notable: list[SessionReport], figures: Figures, source: str, ids: list[str], absent: list[str]
 ) -> str:
@@ -124,7 +120,7 @@ def _summary(
     else:
         stalled = [report for report in own or notable if report.stalled]
         patterns = ", ".join(dict.fromkeys(p for report in stalled for p in report.patterns))
-        count = words.counted(len(own) or figures.total.sessions, "session")
+        count = words.counted(len(own) or len(figures.counted), "session")
         window = "" if ids or source == "reporter" else " picked by time window"
         said = f"{len(stalled)} of {count}{window} stalled" + (f": {patterns}" if patterns else "")
     if own and absent:
@@ -196,7 +192,7 @@ def _session(report: SessionReport, most_findings: int) -> str:
 
 def _figures(figures: Figures) -> list[str]:
     said = [" ".join(words.totals(figures))]
-    if figures.total.sessions > 1 and (rows := words.route_rows(figures)[:_MOST_ROUTES]):
+    if len(figures.counted) > 1 and (rows := words.route_rows(figures)[:_MOST_ROUTES]):
         table = [words.ROUTE_HEADINGS, ("---", *["--:"] * (len(words.ROUTE_HEADINGS) - 1))]
         table += [(_code(name), *numbers) for name, *numbers in rows]  # a name holds no "|"
         said.append("\n".join(f"| {' | '.join(row)} |" for row in table))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import click
 
 from repacket.evidence.sessions.figures import Figures
-from repacket.evidence.sessions.findings import EARLIEST
 from repacket.evidence.sessions.reports import SessionReport
 from repacket.report import stall_words as words
 
@@ -20,7 +19,7 @@ _ORDER = ("stalled", "working", "recovered", "unknown", "healthy")
 
 def stalled_first(reports: Iterable[SessionReport]) -> list[SessionReport]:
     """And in each state, the latest first."""
-    latest = sorted(reports, key=lambda report: report.last_at or EARLIEST, reverse=True)
+    latest = sorted(reports, key=lambda report: report.latest, reverse=True)
     return sorted(latest, key=lambda report: _ORDER.index(report.state))
 
 
@@ -28,7 +27,7 @@ def heading(report: SessionReport, now: datetime) -> str:
     state = click.style(words.state(report), fg=_COLOURS.get(report.state))
     where = f"{report.format} in {report.project}" if report.project else report.format
     calls = words.counted(report.tool_calls, "tool call")
-    age = f", last active {_age(report.last_at, now)} ago" if report.last_at else ""
+    age = f", last active {words.between(report.last_at, now)} ago" if report.last_at else ""
     return f"{report.session}  {where}, {calls}{age}: {state}"
 
 
@@ -54,23 +53,19 @@ def live_table(reports: list[SessionReport], now: datetime, most_rows: int) -> "
         table.add_row(
             *(report.session, report.format, report.project or ""),
             ", ".join(report.patterns) or "at work",
-            _age(report.stalled_since, now),
-            _age(report.last_at, now),
+            words.between(report.stalled_since, now) if report.stalled_since else "",
+            words.between(report.latest, now),
             f"{report.burnt.tokens:,}" if report.stalled else "",
             style=_COLOURS.get(report.state),
         )
     return table
 
 
-def _age(since: datetime | None, now: datetime) -> str:
-    return words.duration(max(0, (now - since).total_seconds() * 1000)) if since else ""
-
-
 def figure_lines(figures: Figures) -> list[str]:
     lines = ["", *words.totals(figures)]
-    if figures.total.stalled or figures.total.recovered:
+    if figures.states["stalled"] or figures.states["recovered"]:
         lines.append(f"Timelines: {words.LEGEND}")
-    if figures.total.sessions > 1 and figures.routes:
+    if len(figures.counted) > 1 and figures.routes:
         rows = [words.ROUTE_HEADINGS, *words.route_rows(figures)]
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines.append("")

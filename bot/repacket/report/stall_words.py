@@ -6,7 +6,7 @@ from datetime import datetime
 from repacket.evidence.sessions.figures import Figures
 from repacket.evidence.sessions.findings import RecordKind, Route, StallFinding
 from repacket.evidence.sessions.patterns import PATTERNS
-from repacket.evidence.sessions.reports import SessionReport
+from repacket.evidence.sessions.reports import SessionReport, State
 
 Mark = Callable[[str], str]  # sets off an id or a name that came from a store
 
@@ -16,6 +16,12 @@ _RECORDS: dict[RecordKind, str] = {
     "message": "message",
     "tool_call": "tool call",
     "compaction": "compaction",
+}
+_OTHERS: dict[State, str] = {
+    "recovered": "recovered",
+    "working": "at work",
+    "unknown": "unknown",
+    "healthy": "healthy",
 }
 _SHORTEST_KEEP_ALIVE_MS = 60_000
 
@@ -36,7 +42,7 @@ def facts(finding: StallFinding, mark: Mark = str) -> list[str]:
 def _when(finding: StallFinding) -> str:
     if finding.since == finding.until:
         return f"At {time(finding.since)}."
-    gap = f", median gap {duration(finding.median_gap_ms)}" if finding.median_gap_ms else ""
+    gap = f", median gap {_duration(finding.median_gap_ms)}" if finding.median_gap_ms else ""
     return f"From {time(finding.since)} to {time(finding.until)}{gap}."
 
 
@@ -116,22 +122,16 @@ def state(report: SessionReport) -> str:
 def timeline(report: SessionReport) -> str:
     if not (report.timeline and report.first_at and report.last_at):
         return ""
-    span = duration((report.last_at - report.first_at).total_seconds() * 1000)
+    span = between(report.first_at, report.last_at)
     return f"{time(report.first_at)} [{report.timeline}] +{span}"
 
 
 def totals(figures: Figures) -> list[str]:
-    total = figures.total
-    others = {
-        "recovered": total.recovered,
-        "at work": figures.working,
-        "unknown": figures.unknown,
-        "healthy": figures.healthy,
-    }
-    rest = "".join(f", {count:,} {label}" for label, count in others.items() if count)
-    said = [f"{total.stalled:,} of {counted(total.sessions, 'session')} stalled{rest}."]
-    if total.tokens:
-        said.append(f"Burnt while stalled: {_spent(total.tokens, figures.usd)}.")
+    states = figures.states
+    rest = "".join(f", {states[each]:,} {label}" for each, label in _OTHERS.items() if states[each])
+    said = [f"{states['stalled']:,} of {counted(states.total(), 'session')} stalled{rest}."]
+    if figures.tokens:
+        said.append(f"Burnt while stalled: {_spent(figures.tokens, figures.usd)}.")
     if figures.inverted_pairs or figures.orphan_continuations:
         pairs = counted(figures.inverted_pairs, "inverted id pair")
         said.append(f"{pairs}, {counted(figures.orphan_continuations, 'orphan continuation')}.")
@@ -145,7 +145,7 @@ def route_rows(figures: Figures) -> list[tuple[str, ...]]:
     return [
         (
             route_name(route),
-            *(f"{tally.sessions:,}", f"{tally.stalled:,}", f"{tally.rate:.1%}"),
+            *(f"{tally.sessions:,}", f"{tally.stalled:,}", f"{tally.stalled / tally.sessions:.1%}"),
             *(f"{tally.recovered:,}", f"{tally.tokens:,}"),
         )
         for route, tally in figures.worst_routes()
@@ -160,15 +160,19 @@ def _spent(tokens: int, usd: float | None) -> str:
     return counted(tokens, "token") + (f" ({usd:,.2f} USD)" if usd and usd >= 0.005 else "")
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
 
 
 def time(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
 
 
-def duration(millis: float) -> str:
+def between(start: datetime, end: datetime) -> str:
+    return _duration(max(0, (end - start).total_seconds() * 1000))
+
+
+def _duration(millis: float) -> str:
     for unit, size in (("d", 86_400_000), ("h", 3_600_000), ("min", 60_000), ("s", 1000)):
         if millis >= size:
             return f"{round(millis / size, 1):g} {unit}"

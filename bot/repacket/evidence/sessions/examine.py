@@ -24,8 +24,6 @@ from repacket.evidence.sessions.reports import SessionReport
 from repacket.evidence.sessions.thresholds import Thresholds
 from repacket_packets.text.redact import redact
 
-__all__ = ["SessionReport", "examine"]
-
 log = logging.getLogger(__name__)
 
 URL = re.compile(r"(https?://)(?:[^/]*@)?([^?#]*)", re.IGNORECASE)
@@ -114,9 +112,8 @@ class Scan:
         if isinstance(store, Folder):
             yield from self._folder(store)
         elif url := URL.match(store):
-            from repacket.evidence.sessions.formats import (
-                opencode_server,
-            )  # httpx is slow to import
+            # Imported late, as httpx is slow to import.
+            from repacket.evidence.sessions.formats import opencode_server
 
             with self.guard(url[1] + url[2]):  # without any password
                 for family in opencode_server.read(store, self.wanted):

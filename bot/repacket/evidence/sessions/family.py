@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from repacket.evidence.sessions.events import Session
 from repacket.evidence.sessions.findings import EARLIEST, StallFinding, millis, moment
@@ -42,25 +41,16 @@ class Member:
 
 def one_each(reports: Iterable[SessionReport]) -> dict[str, SessionReport]:
     """Of two reports on one session, the one that reaches further: files may repeat each other."""
-    return {id: each.report for id, each in _furthest(map(Member, reports)).items()}
-
-
-def _furthest(members: Iterable[Member]) -> dict[str, Member]:
-    by_id: dict[str, Member] = {}
-    for member in members:
-        known = by_id.setdefault(member.report.session, member)
-        if known is not member and _last_at(member) >= _last_at(known):
-            by_id[member.report.session] = member
-    return by_id
-
-
-def _last_at(member: Member) -> datetime:
-    return member.report.last_at or EARLIEST
+    return {report.session: report for report in sorted(reports, key=lambda each: each.latest)}
 
 
 def in_families(members: Iterable[Member], limits: Thresholds, now: int) -> list[Member]:
     """One of each session, with the stalls of its descendants."""
-    by_id = _furthest(members)
+    by_id: dict[str, Member] = {}
+    for member in members:
+        known = by_id.get(member.report.session, member)
+        if member.report.latest >= known.report.latest:
+            by_id[member.report.session] = member
     children: dict[str | None, list[str]] = {}
     for id, member in by_id.items():
         parent = member.report.parent
@@ -81,7 +71,7 @@ def _stopped_with(parent: Member, child: Member) -> Member:
     """A person who stops a parent stops its children, which may record nothing of it."""
     silent = child.report.patterns == (_SILENCE,)
     if parent.stopped and silent:
-        quiet = _last_at(parent) - _last_at(child)
+        quiet = parent.report.latest - child.report.latest
         if abs(quiet.total_seconds()) < 60:
             return replace(child, report=_without_silence(child.report, "healthy"), stopped=True)
     return child
@@ -98,7 +88,7 @@ def _folded(
     parent = member.report
     if any(finding.child for finding in parent.findings):
         return parent  # a saved report, folded when it was made
-    last_at = max(child.last_at or EARLIEST for child in children)
+    last_at = max(child.latest for child in children)
     if member.waiting:
         all_ended = all(child.state in ("healthy", "recovered") for child in children)
         progress = Progress(member.waiting, limits, now, Children(millis(last_at), all_ended))

@@ -1,10 +1,11 @@
 """Figures over many sessions. The models that did not stall are the control group."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from repacket.evidence.sessions.findings import Route
-from repacket.evidence.sessions.reports import SessionReport
+from repacket.evidence.sessions.reports import SessionReport, State
 
 
 @dataclass(slots=True)
@@ -14,29 +15,18 @@ class Tally:
     recovered: int = 0
     tokens: int = 0  # burnt while stalled
 
-    @property
-    def rate(self) -> float:
-        return self.stalled / self.sessions if self.sessions else 0
-
 
 @dataclass(slots=True)
 class Figures:
     """Add reports as they come; none is kept."""
 
-    total: Tally = field(default_factory=Tally)
+    states: Counter[State] = field(default_factory=Counter)
     routes: dict[Route, Tally] = field(default_factory=dict)
     counted: set[str] = field(default_factory=set)  # two stores may hold one session
-    any_stalled: bool = False
+    tokens: int = 0  # burnt while stalled
     usd: float = 0
-    working: int = 0
-    unknown: int = 0
     inverted_pairs: int = 0
     orphan_continuations: int = 0
-
-    @property
-    def healthy(self) -> int:
-        others = self.total.stalled + self.total.recovered + self.working + self.unknown
-        return self.total.sessions - others
 
     @classmethod
     def of(cls, reports: Iterable[SessionReport]) -> "Figures":
@@ -46,17 +36,12 @@ class Figures:
         return figures
 
     def add(self, report: SessionReport) -> None:
-        self.any_stalled |= report.stalled
         if report.session in self.counted:
             return
         self.counted.add(report.session)
-        self.total.sessions += 1
-        self.total.stalled += report.stalled
-        self.total.recovered += report.state == "recovered"
-        self.total.tokens += report.burnt.tokens
+        self.states[report.state] += 1
+        self.tokens += report.burnt.tokens
         self.usd += report.burnt.usd or 0
-        self.working += report.state == "working"
-        self.unknown += report.state == "unknown"
         self.inverted_pairs += report.inverted_pairs
         self.orphan_continuations += report.orphan_continuations
         # A stall counts against the model that was in use, and only in the session that shows it.

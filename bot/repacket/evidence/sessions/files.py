@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
@@ -59,7 +59,8 @@ class TextStore:
                 self._log = self._recognised(file)
             if self._log:
                 file.seek(self._offset)
-                self._feed(self._log, file)
+                left = self._feed(self._log, _lines(file))
+                self._offset = file.tell() - left
             else:
                 file.seek(0)
                 try:
@@ -81,22 +82,19 @@ class TextStore:
         logs = [each.log for each in FORMATS.values() if each.log and isinstance(record, dict)]
         return next((log(self._path) for log in logs if log.recognises(record)), None)
 
-    def _feed(self, log: Log, file: IO[bytes]) -> None:
-        for line in _lines(file):
+    def _feed(self, log: Log, lines: Iterable[bytes]) -> int:
+        """Gives the length of a last line that is still being written, and so was left."""
+        for line in lines:
             whole = line[-1] == _NEWLINE
             if not whole and parse.or_none(line) is None:
-                self._offset = file.tell() - len(line)  # it is still being written
-                return
-            self._add(log, line)
+                return len(line)
+            try:
+                log.add(self._lines + 1, line)
+            except Misshapen:
+                if b'":' in line:  # prose is no record
+                    self._damaged, self._damaged_at = self._damaged + 1, log.now
             self._lines += whole
-        self._offset = file.tell()
-
-    def _add(self, log: Log, line: bytes) -> None:
-        try:
-            log.add(self._lines + 1, line)
-        except Misshapen:
-            if b'":' in line:  # prose is no record
-                self._damaged, self._damaged_at = self._damaged + 1, log.now
+        return 0
 
     def _sessions(self, log: Log) -> list[Session | SessionReport]:
         sessions = log.sessions()
@@ -118,8 +116,8 @@ class TextStore:
                 records += document if isinstance(document, list) else [document]
         found += [_saved_report(record) for record in records if _is_report(record)]
         if log := next(filter(None, map(self._log_of, records[:_SNIFFED_LINES])), None):
-            for self._lines, record in enumerate(records):
-                self._add(log, json.dumps(record, separators=(",", ":")).encode())
+            lines = (json.dumps(record, separators=(",", ":")) + "\n" for record in records)
+            self._feed(log, map(str.encode, lines))
             found += self._sessions(log)
         if not found:
             raise NotAStore(f"no session in it; {_EXPECTED}")
@@ -174,13 +172,11 @@ def _lines(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def _whole(file: IO[bytes]) -> bytes:
-    whole = bytearray()
-    for piece in iter(partial(file.read, 2**20), b""):
-        whole += piece
-        if len(whole) > _LARGEST_DOCUMENT:
-            limit = f"{_LARGEST_DOCUMENT >> 20} MiB"
-            raise BadInput(f"no JSONL store in UTF-8, and over {limit}: too large to read whole")
-    return bytes(whole)
+    whole = file.read(_LARGEST_DOCUMENT + 1)
+    if len(whole) > _LARGEST_DOCUMENT:
+        limit = f"{_LARGEST_DOCUMENT >> 20} MiB"
+        raise BadInput(f"no JSONL store in UTF-8, and over {limit}: too large to read whole")
+    return whole
 
 
 def _documents(file: IO[bytes]) -> Iterator[Any]:

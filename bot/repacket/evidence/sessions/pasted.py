@@ -1,8 +1,7 @@
 """Lines of `stall --json` that someone pasted into an issue. Anyone may have written them."""
 
+import json
 import re
-
-from pydantic import ValidationError
 
 from repacket.evidence.sessions.reports import SessionReport
 
@@ -10,7 +9,6 @@ _MOST_CHARACTERS = 262_144  # four times what GitHub lets a comment hold
 _MOST_REPORTS = 200
 # Where a report starts, on one line or as `jq` spreads it out. No field can hold these characters.
 _START = re.compile(r'\{\s{0,40}(?="store"\s{0,4}:)')
-_BRACE = re.compile(r"[{}]")
 _QUOTE_MARKS = re.compile(r"^(?: {0,3}>)+", re.MULTILINE)
 
 
@@ -20,17 +18,9 @@ def pasted_reports(markdown: str) -> list[SessionReport]:
     reports: dict[str, SessionReport] = {}
     for piece in _START.split(text)[1:]:
         try:
-            report = SessionReport.model_validate_json("{" + _to_closing_brace(piece))
-        except ValidationError:
+            line, _ = json.JSONDecoder().raw_decode("{" + piece)
+            report = SessionReport.model_validate_json(json.dumps(line))
+        except (ValueError, RecursionError):
             continue
         reports[report.session] = report.model_copy(update={"store": "pasted"})
     return sorted(reports.values(), key=lambda report: not report.stalled)[:_MOST_REPORTS]
-
-
-def _to_closing_brace(piece: str) -> str:
-    depth = 1
-    for brace in _BRACE.finditer(piece):
-        depth += 1 if brace[0] == "{" else -1
-        if not depth:
-            return piece[: brace.end()].encode(errors="replace").decode()
-    return ""

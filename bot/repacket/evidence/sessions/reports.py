@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from repacket.evidence.sessions.findings import (
+    EARLIEST,
     MOST_NAMES,
     Count,
     Id,
@@ -51,6 +52,10 @@ class SessionReport(Shareable):
     damaged_records: Count = 0
     timeline: str = Field(default="", pattern=r"^[=~!.]*$", max_length=TIMELINE_CELLS)
     findings: tuple[StallFinding, ...] = Field(max_length=MOST_FINDINGS)
+
+    @property
+    def latest(self) -> datetime:
+        return self.last_at or EARLIEST
 
     @property
     def stalled_since(self) -> datetime | None:

@@ -173,7 +173,7 @@ class Watch:
         reports = [member.report for member in source.members.values()]
         self._unfolded |= reports != before
         self._due.pop(where, None)
-        if at_work := [millis(r.last_at or EARLIEST) for r in reports if r.state == "working"]:
+        if at_work := [millis(r.latest) for r in reports if r.state == "working"]:
             ends = (at + span for at in at_work for span in self._spans if at + span > scan.now)
             self._due[where] = min([scan.now + self._spans[0], *ends])
 
@@ -232,14 +232,10 @@ class Watch:
             elif told and _got_on(told, report):
                 news.append(Change("recovered", report))
                 del self._told[id]
-        return sorted(news, key=lambda change: change.report.last_at or EARLIEST, reverse=True)
+        return sorted(news, key=lambda change: change.report.latest, reverse=True)
 
 
 def _events(folders: list[Path], stop: Event) -> Generator[set[Path], None, None]:
-    if not folders:
-        while not stop.wait(_TICK_MS / 1000):
-            yield set()
-        return
     try:
         for changes in watchfiles.watch(
             *folders,
@@ -278,13 +274,13 @@ def _open(source: _Source, now: int) -> set[str]:
     return {
         id
         for id, member in source.members.items()
-        if member.turn_open and now - millis(member.report.last_at or EARLIEST) < _DAY_MS
+        if member.turn_open and now - millis(member.report.latest) < _DAY_MS
     }
 
 
 def _is_same_stall(told: SessionReport, report: SessionReport) -> bool:
     """Between two looks a session can get out of one stall and into another."""
-    began_later = (report.stalled_since or EARLIEST) > (told.last_at or EARLIEST)
+    began_later = (report.stalled_since or EARLIEST) > told.latest
     return not (began_later and report.last_progress_at != told.last_progress_at)
 
 

@@ -56,7 +56,6 @@ class Log(ABC):
 
 @dataclass(frozen=True)
 class Format:
-    name: str
     title: str
     home: str  # the agent's folder, under the user's
     stores: tuple[str, ...]  # globs under it; its other files are ordinary ones

@@ -409,7 +409,6 @@ def _outcome(call: Call, block: _ClaudeBlock, record: _ClaudeLine) -> Outcome:
 
 
 FORMAT = Format(
-    "claude",
     "Claude Code",
     home=".claude",
     stores=("projects/*.jsonl",),

@@ -20,14 +20,7 @@ from repacket.evidence.sessions.events import (
 )
 from repacket.evidence.sessions.formats.base import Format, Log, Transcript, say
 from repacket.evidence.sessions.formats.calls import ScriptStep, error_outcome, script_outcome
-from repacket.evidence.sessions.formats.records import (
-    NULL,
-    Amount,
-    Shape,
-    TextBlock,
-    parse,
-    text_of,
-)
+from repacket.evidence.sessions.formats.records import NULL, Amount, Shape, parse, text_of
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 _HOSTED_CALLS = ("web_search_call", "image_generation_call")  # these get no output item
@@ -97,7 +90,6 @@ class _TokenCount(Struct, gc=False):
 
 class _Command(Struct, gc=False):
     type: str
-    id: str = ""
     command: Any = None
     exit_code: int | None = None
     aggregated_output: str | None = None
@@ -136,7 +128,6 @@ _item = Shape[_Item](_Item)
 _event = Shape[_CodexEvent](_CodexEvent)
 _command = Shape[_Command](_Command)
 _context = Shape[_TurnContext](_TurnContext)
-_blocks = Shape[str | list[TextBlock]](str | list[TextBlock])
 _flagged = Shape[_FlaggedOutput](_FlaggedOutput)
 _wrapped = Shape[_WrappedOutput](_WrappedOutput)
 
@@ -220,11 +211,11 @@ class _Rollout(Log, Transcript):
 
     def _add_item(self, line: str, item: _Item) -> None:
         if item.type == "message" and item.role == "user":
-            if kind := _prompt_kind(_words(item)):
+            if kind := _prompt_kind(text_of(item.content)):
                 self.prompt(line, self.now, kind)
             self._growing = None
         elif item.type == "message" and item.role == "assistant":
-            say(self._reply_to_extend(line, says=True), _words(item))
+            say(self._reply_to_extend(line, says=True), text_of(item.content))
         elif item.type == "reasoning":
             self._reply_to_extend(line, says=True).thought = True
         elif item.type in _CALLS or item.type in _HOSTED_CALLS:
@@ -323,11 +314,6 @@ class _Rollout(Log, Transcript):
         self._unbilled = self._growing = None
 
 
-def _words(item: _Item) -> str:
-    content = _blocks(item.content)
-    return content if isinstance(content, str) else "\n".join(b.text or "" for b in content)
-
-
 def _prompt_kind(text: str) -> PromptKind | None:
     if not (generated := _GENERATED.match(text)):
         return "person"
@@ -373,7 +359,6 @@ def _outcome(code: int | None, text: str, *, bare: bool) -> Outcome:
 
 
 FORMAT = Format(
-    "codex",
     "Codex CLI",
     home=".codex",
     stores=("sessions/*rollout-*", "archived_sessions/*rollout-*"),

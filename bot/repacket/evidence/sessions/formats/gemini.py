@@ -246,7 +246,6 @@ def _result(record: _ToolCall) -> tuple[Outcome, str]:
 
 
 FORMAT = Format(
-    "gemini",
     "Gemini CLI",
     home=".gemini",
     stores=("tmp/*/chats/*.jsonl", "tmp/*/chats/*.json"),

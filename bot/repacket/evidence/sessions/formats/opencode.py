@@ -519,7 +519,6 @@ def _attempts(database: Database, session: str) -> list[Attempt]:
 
 FORMAT = Format(
     "opencode",
-    "opencode",
     home=".local/share/opencode",
     stores=("opencode*.db",),
     moved_by=("XDG_DATA_HOME", "opencode"),

@@ -225,7 +225,6 @@ def _error_outcome(words: str) -> Outcome:
 
 
 FORMAT = Format(
-    "pi",
     "Pi",
     home=".pi/agent",
     stores=("sessions/*.jsonl",),

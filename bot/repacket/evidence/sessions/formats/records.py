@@ -5,19 +5,18 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 
 from repacket.errors import BadInput
-from repacket.evidence.sessions.findings import EARLIEST, LATEST, millis
+from repacket.evidence.sessions.findings import LATEST, millis
 
 T = TypeVar("T")
 
 _LATEST = millis(LATEST) // 2  # leaves room for a delay to be added
-_MILLISECOND = timedelta(milliseconds=1)
 Millis = Annotated[int, Meta(ge=0, le=_LATEST)]
 Amount = Annotated[float, Meta(ge=-1e12, le=1e12)]
 NULL = Raw(b"null")
@@ -60,7 +59,7 @@ class Shape(Generic[T]):
             return None
 
 
-class TextBlock(Struct, gc=False):
+class _TextBlock(Struct, gc=False):
     text: str | None = None
 
 
@@ -69,7 +68,7 @@ class _Typed(Struct):
 
 
 parse = Shape[Any](Any)
-_content = Shape[str | list[TextBlock]](str | list[TextBlock])
+_content = Shape[str | list[_TextBlock]](str | list[_TextBlock])
 _typed = Shape[_Typed](_Typed)
 
 
@@ -94,8 +93,7 @@ def needed(value: T | None) -> T:
 
 def time_of(text: str | None) -> int:
     try:
-        time = datetime.fromisoformat(text or "")
-        at = ((time if time.tzinfo else time.replace(tzinfo=UTC)) - EARLIEST) // _MILLISECOND
+        at = millis(datetime.fromisoformat(text or ""))
     except (ValueError, OverflowError):
         raise Misshapen from None
     if not 0 <= at <= _LATEST:

@@ -355,7 +355,6 @@ def _read_database(database: Database, wanted: Wanted) -> Iterator[Family] | Non
 
 
 FORMAT = Format(
-    "t3",
     "T3 Code",
     home=".t3/userdata",
     stores=("state*.sqlite",),

@@ -56,17 +56,14 @@ def cycles(progress: Progress, period: int, least: int) -> Iterator[list[Call]]:
 
 def refusals(progress: Progress, outcomes: tuple[str, ...], least: int) -> Iterator[list[Call]]:
     """Runs of calls that all had one of these outcomes. A paced poll is no new try."""
-    calls: list[Call] = []
-    for work in progress.work:
-        if type(work) is Call and work.outcome in outcomes:
-            if work not in progress.paced:
-                calls.append(work)
-        elif calls:
-            if len(calls) >= least:
-                yield calls
-            calls = []
-    if len(calls) >= least:
-        yield calls
+
+    def belongs(work: Call | Reply) -> bool | None:
+        if type(work) is not Call or work.outcome not in outcomes:
+            return False
+        return None if work in progress.paced else True
+
+    for run in runs(progress.work, belongs, least):
+        yield [call for call in run if type(call) is Call]
 
 
 def tries(calls: Sequence[Call]) -> int:
