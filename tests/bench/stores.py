@@ -42,7 +42,7 @@ import contextlib, os, repacket.report.stall_terminal, repacket.settings
 import repacket.evidence.sessions.examine
 from repacket.cli.stall import command
 from repacket_packets.text.redact import redact
-redact("name: value")  # its rules are imported on first use
+redact("ARunThatMightBeAKey")  # its rules are imported on first use
 def job(path, session):
     with open(os.devnull, "w") as sink, contextlib.redirect_stdout(sink):
         code = command([path, "--json", *{only}], standalone_mode=False)

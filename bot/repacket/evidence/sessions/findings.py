@@ -27,7 +27,8 @@ _ID, _NAME, _MODEL, _PROJECT = map(re.compile, (ID, NAME, MODEL, PROJECT))
 _HOME = re.compile(r"(?:[A-Za-z]:)?[/\\](?:root|(?:home|Users)[/\\][^/\\]*)")
 # Ids that a program drew at random, and so have no room for a key.
 _RANDOM_ID = re.compile(
-    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_[0-9a-f]{12}(?:[0-9A-Za-z]{14})?"
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"|(?:ses|msg|prt)_[0-9a-f]{12}(?:[0-9A-Za-z]{14})?"
     r"|(?:agent-|sha256:)[0-9a-f]{7,20}|(?:line:|row:)?[0-9]{1,12}"
 )
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -50,7 +51,7 @@ _FORK_TITLE = re.compile(r"\(fork #\d+\)")
 
 _ROW = "CAST(ifnull(id, '') AS TEXT), CAST(ifnull(data, '') AS BLOB)"
 _MESSAGES = f"SELECT {_ROW} FROM message WHERE session_id = ? ORDER BY time_created, id"
-_PARTS = f"SELECT {_ROW} FROM part WHERE message_id = ? ORDER BY id"
+_PARTS = f"SELECT {_ROW}, message_id FROM part WHERE session_id = ?"
 _LAST_PART = "SELECT max(time_updated) FROM part WHERE message_id = ?"
 _V2_MESSAGES = """
     SELECT id, type, time_updated, CAST(data AS BLOB) FROM session_message
@@ -437,10 +438,13 @@ def _session(database: Database, info: SessionInfo) -> Session:
 
 
 def _read_messages(database: Database, messages: _Messages) -> None:
-    session, id, execute = messages.session, None, database.execute
-    for id, data in execute(_MESSAGES, (session.id,)):
+    session, id = messages.session, None
+    rows = defaultdict(list)
+    for row in database.execute(_PARTS, (session.id,)):
+        rows[row[2]].append(row)
+    for id, data in database.execute(_MESSAGES, (session.id,)):
         try:
-            parts = [(part, _part(text)) for part, text in execute(_PARTS, (id,)).fetchall()]
+            parts = [(part, _part(text)) for part, text, _ in sorted(rows.pop(id, ()))]
             messages.add(id, _info(data), parts)
         except Misshapen:
             messages.note_damage()
