@@ -45,7 +45,7 @@ def test_a_reply_far_back_in_the_thread_is_carried_out_once(bot, fleet, github):
 
 
 def asked_again(fleet):
-    broken = packet(scope={})
+    broken = packet(risk={"level": "?"})
     return fleet.add(broken, blocked="packet_defect")
 
 
@@ -129,7 +129,7 @@ def test_a_second_answer_does_not_reach_the_successor(bot, fleet, github):
 
 def test_several_tasks_are_told_apart_by_their_ids(bot, fleet, github):
     first = asked(fleet, github)
-    second = fleet.add(packet("feature_slice", scope={}), blocked="packet_defect")
+    second = fleet.add(packet("feature_slice", risk={"level": "?"}), blocked="packet_defect")
     bot.run()
     assert f"`/repacket retire {second}`" in our_comment(github)
     github.add_comment(REPO, 7, "/repacket retire")

@@ -22,7 +22,8 @@ def two_repos(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
 def missing_criteria(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
     """A row without criteria may be as its team wants it, until a worker or an answer objects."""
     is_wanted = facts.worker_objects or facts.retype
-    if is_wanted and facts.offered.items and is_blank(packet.get("payload.acceptance")):
+    are_offered = facts.offered.items and facts.offered.reading.answer != "unclear"
+    if is_wanted and are_offered and is_blank(packet.get("payload.acceptance")):
         patch = {"payload.acceptance": list(facts.offered.items)}
         yield Finding(DefectKind.MISSING_FIELD, "The criteria are taken from the issue.", patch)
 
