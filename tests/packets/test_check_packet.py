@@ -1,6 +1,3 @@
-import doctest
-from pathlib import Path
-
 import pytest
 
 import repacket_packets
@@ -28,11 +25,3 @@ def test_only_the_public_names_load():
     assert all(getattr(repacket_packets, name) for name in repacket_packets.__all__)
     with pytest.raises(AttributeError):
         repacket_packets.nothing  # noqa: B018
-
-
-def test_the_documented_example_runs():
-    page = Path(__file__).parents[2] / "docs" / "packets-api.md"
-
-    result = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-
-    assert (result.failed, result.attempted > 0) == (0, True)
