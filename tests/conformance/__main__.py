@@ -1,6 +1,6 @@
 """Runs real agents against a scripted model, and scores `repacket stall` on what they stored.
 
-    python -m tests.conformance [--agent NAME]... [--each 5] [--keep FOLDER]
+    python -m tests.conformance [--agent NAME]... [--each 8] [--keep FOLDER]
 
 It needs Linux, npm, `unshare` and `ip`. The agents are installed from npm first. They then run in
 namespaces of their own, with no network but loopback and a new home folder for each session.
@@ -57,7 +57,7 @@ def take_turn(process, model, stop):
 
 
 def play(agent, script, home, programs):
-    """Whether the agent got to the script's last move."""
+    """Whether the agent got far enough into the script for its verdict to hold."""
     project = home / "project"
     save(project / "notes.txt", "Ship on Friday.\n")
     environment = dict.fromkeys(("HOME", "TMPDIR", "XDG_RUNTIME_DIR"), str(home))
@@ -75,21 +75,23 @@ def play(agent, script, home, programs):
                 start_new_session=True,
             )
             take_turn(process, model, stop)
-        return model.made >= len(script.moves)
+        return model.made >= (script.enough or len(script.moves))
 
 
 def score(script, home):
     """How `repacket stall`, with no store named, does half a day later; and what it said."""
     later = datetime.now(UTC) + timedelta(hours=12)
     command = [sys.executable, "-m", "repacket", "stall", "--json", "--now", later.isoformat()]
-    printed = subprocess.run(command, env={"HOME": str(home)}, capture_output=True, text=True)
+    environment = dict.fromkeys(("HOME", "TMPDIR"), str(home))
+    printed = subprocess.run(command, env=environment, capture_output=True, text=True)
     reports = [json.loads(line) for line in printed.stdout.splitlines()]
     named = [pattern for report in reports for pattern in report["patterns"]]
     said = ", ".join(named or [report["state"] for report in reports]) or "no session"
     if not script.patterns:
         return "false alarm" if named else "quiet" if reports else "unread", said
     right = set(named) & set(script.patterns.split())
-    return "named" if right else "wrong name" if named else "missed", said
+    unnamed = "unknown" if said == "unknown" else "missed"
+    return "named" if right else "wrong name" if named else unnamed, said
 
 
 def run(folder, agents, each):
@@ -109,10 +111,11 @@ def run(folder, agents, each):
             print(f"{agent.name:9} {script.name:42} {result:12} {said}", flush=True)
     print()
     for name, count in (*totals.items(), ("all", sum(totals.values(), Counter()))):
-        stalls = count["named"] + count["wrong name"] + count["missed"]
+        stalls = count["named"] + count["wrong name"] + count["unknown"] + count["missed"]
         look_alikes = count["quiet"] + count["false alarm"] + count["unread"]
         print(
-            f"{name:9} {count['named']} of {stalls} stalls named, {count['wrong name']} wrongly; "
+            f"{name:9} {count['named']} of {stalls} stalls named, {count['wrong name']} wrongly, "
+            f"{count['unknown']} unknown; "
             f"{count['false alarm']} false alarms in {look_alikes} look-alikes; "
             f"{count['not played']} not played to their end"
         )
@@ -121,7 +124,7 @@ def run(folder, agents, each):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agent", action="append", choices=[agent.name for agent in AGENTS])
-    parser.add_argument("--each", type=int, default=5, help="stalls, and look-alikes, an agent")
+    parser.add_argument("--each", type=int, default=8, help="stalls, and look-alikes, an agent")
     parser.add_argument("--keep", type=Path, help="keep the agents and their sessions here")
     parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()

@@ -22,6 +22,7 @@ class Move:
     finish: str = ""  # "length", or "call" though it makes none; by default, what fits
     status: int = 200
     hangs: bool = False
+    breaks: bool = False  # the stream ends before it gives a finish reason
 
 
 def anthropic(move, call, id, model):
@@ -132,7 +133,8 @@ class ModelHandler(BaseHTTPRequestHandler):
                 self.refuse(move.status if wire else 404, move.text)
             else:
                 call = self.server.shell_call(move.shell) if move.shell else move.tool
-                self.stream(wire(move, call, uuid.uuid4().hex[:24], json.loads(raw).get("model")))
+                events = list(wire(move, call, uuid.uuid4().hex[:24], json.loads(raw).get("model")))
+                self.stream(events[:-2] if move.breaks else events)
 
     def refuse(self, status, words):
         self.send_response(status)

@@ -19,6 +19,7 @@ class Script:
     # For each prompt: None to let the agent end, or a signal and the move after which it is sent.
     turns: tuple = (None,)
     not_for: str = ""  # agents whose wire format or settings cannot play it
+    enough: int = 0  # moves that settle the verdict, where an agent's own guard may stop it early
 
 
 def sh(command, text=""):
@@ -29,132 +30,126 @@ def stopped(name, moves, patterns, signal, **options):
     return Script(name, moves, patterns, ((signal, len(moves)),), **options)
 
 
-READ, DONE, HANG = sh("cat notes.txt"), Move("That is done."), Move(hangs=True)
-BLOCK = sh("mkfifo gate; cat gate")
-TIMED_FAILURE = 'echo "[$(date -u +%FT%TZ)] FAIL test_login (0.$((RANDOM % 90 + 10))s)"; exit 1'
-TICK = 'echo . >> ticks; echo "uploaded $(wc -l < ticks) of 7"'
-SEARCHES = [
+LOOK, COUNT = sh("head notes.txt"), sh("wc -w notes.txt")
+DONE, HANG = Move("The notes are in order."), Move(hangs=True)
+FOLLOW = sh("tail -f notes.txt")
+BROKEN = Move("The notes say that", breaks=True)
+REFUSED = 'echo "request $(date +%N | md5sum | cut -c1-16) refused after ${RANDOM}ms"; exit 7'
+POSTPONE, ADVANCE = (
+    sh(f"sed -i s/{swap}/ notes.txt") for swap in ("Friday/Monday", "Monday/Friday")
+)
+REREADS = [
+    sh("head notes.txt", f"{opening} I will read the notes.")
+    for opening in ("First", "Now", "To be sure,", "Again", "Once more", "Lastly")
+]
+BUILDS = [
+    sh(command)
+    for command in ("./configure", "./gradlew build", "sh setup.sh", "cat BUILD", "cd src", "./run")
+]
+ABSENCES = [
     sh(command)
     for command in (
-        "grep -rl legacy_auth .",
-        "grep -rniE 'todo|fixme' --include='*.txt' .",
-        "cat notes.txt | grep password",
-        "find . -name '*.txt' | xargs grep -l deprecated",
-        "grep -c eval notes.txt",
-        "ls | grep -i backup",
-        "LC_ALL=C grep -rn xyzzy .",
+        "which bazel",
+        "grep -q Tuesday notes.txt",
+        "grep -rs api_key . 2>/dev/null",
+        "sort notes.txt | grep -w draft",
+        "(grep -F '[x]' notes.txt)",
+        "grep -n owner notes.txt || grep -n author notes.txt",
     )
 ]
-MISTAKES = [
-    sh(command, "Let me try another way.")
-    for command in (
-        "ls --newest",
-        "sort --by-date",
-        "wc --pages",
-        "cp notes.txt",
-        "mkdir",
-        "mv a b",
-    )
-]
-PARAGRAPH = "The fault must be in the parser. But the parser is right, so I will look once more.\n"
-TABLE = "".join(f"| case {n} | passed | 0 warnings |\n" for n in range(120))
+FLAKY = sh("echo . >> runs; test $(wc -l < runs) -ge 3 && echo passed")
+DRAIN = sh('echo . >> taken; echo "$((9 - $(wc -l < taken))) jobs left"')
+MATRIX = "".join(f"row_{n} = [0, 0, 0, 0, 0, 0, 0, 0]\n" for n in range(80))
+PROVIDER = "provider_failure retry_cascade"
+NO_CTRL_C = "pi opencode"  # their stores show it as a kill
 
 STALLS = [
     stopped(
-        "one failing test, with times",
-        [*[sh(TIMED_FAILURE)] * 6, HANG],
+        "a service that keeps refusing",
+        [*[sh(REFUSED)] * 7, HANG],
         "doom_loop retry_cascade",
         SIGKILL,
+        enough=5,
     ),
-    Script(
-        "the key is revoked",
-        [READ, Move("This key is no longer valid", status=401)],
-        "provider_failure retry_cascade",
-    ),
-    stopped("the first request hangs", [HANG], "no_terminal_event", SIGKILL),
+    Script("the credit runs out", [LOOK, COUNT, Move("No credit is left", status=402)], PROVIDER),
+    stopped("a log is followed for ever", [COUNT, FOLLOW], "no_terminal_event", SIGKILL),
+    Script("nothing, from the first reply", [Move()], "empty_completion_loop"),
     stopped(
-        "a new ticket each time",
-        [*[sh('echo "queued as $(cat /proc/sys/kernel/random/uuid)"')] * 6, HANG],
-        "doom_loop",
-        SIGINT,
-    ),
-    Script(
-        "thought, and then nothing",
-        [READ, Move(thought="I should sum this up.")],
-        "empty_completion_loop empty_reasoning_loop",
-    ),
-    stopped("a command waits on a pipe", [READ, BLOCK], "no_terminal_event", SIGKILL),
-    stopped(
-        "change, test, undo",
-        [*[sh("echo 2 > mode"), sh("test $(cat mode) = 3"), sh("echo 1 > mode")] * 4, HANG],
+        "a date is moved and moved back",
+        [*[POSTPONE, LOOK, ADVANCE, LOOK] * 4, HANG],
         "alternating_loop",
-        SIGKILL,
+        SIGINT,
+        enough=13,
     ),
+    Script("every stream breaks", [LOOK, BROKEN], f"incomplete_stream {PROVIDER}"),
+    stopped("six ways to build, and none works", [LOOK, *BUILDS, HANG], "retry_cascade", SIGTERM),
+    Script("three words without end", [Move("Checking it again. " * 400)], "output_length"),
     Script(
-        "the request is too large",
-        [Move("The request is larger than this model takes", status=400)],
-        "provider_failure",
+        "the second prompt hangs",
+        [LOOK, DONE, HANG],
+        "no_terminal_event",
+        turns=(None, (SIGKILL, 3)),
     ),
-    Script("a runaway paragraph", [READ, Move(PARAGRAPH * 60)], "output_length"),
-    stopped("wrong flags", [*MISTAKES, HANG], "retry_cascade", SIGKILL),
+    Script("the provider is down", [Move("Internal error", status=500)], PROVIDER),
+    stopped("one file, read with new words", [*REREADS, HANG], "doom_loop", SIGTERM, enough=5),
+    stopped("its container stops in a command", [LOOK, FOLLOW], "no_terminal_event", SIGTERM),
     Script(
-        "a call that is announced and not made",
-        [READ, Move("Now I will run the tests.", finish="call")],
-        "incomplete_stream empty_reasoning_loop",
-        not_for="codex gemini",
-    ),
-    stopped("a supervisor's timeout", [READ, HANG], "no_terminal_event", SIGTERM),
-    stopped(
-        "a tool that does not exist",
-        [*(Move(tool=("deploy", {"target": f"host{n}"})) for n in range(6)), HANG],
-        "retry_cascade",
-        SIGKILL,
-    ),
-    Script(
-        "the answer never fits",
-        [READ, Move("The steps are these. First,", finish="length")],
-        "output_length",
+        "the limit is spent on thought",
+        [COUNT, Move(thought="There are many ways to order notes.", finish="length")],
+        "output_length empty_completion_loop empty_reasoning_loop",
     ),
     stopped(
-        "a forbidden command, reworded",
-        [*(sh(f"{FORBIDDEN} {path}") for path in ("out", "./out", "-p out", "out/")), HANG],
+        "a denied command, folder by folder",
+        [LOOK, *(sh(f"{FORBIDDEN} {name}") for name in ("dist", "cache", "tmp", "logs")), HANG],
         "permission_deadlock",
-        SIGKILL,
+        SIGTERM,
         not_for="pi gemini",
+    ),
+    Script(
+        "the model is withdrawn between prompts",
+        [LOOK, DONE, Move("There is no such model", status=404)],
+        PROVIDER,
+        turns=(None, None),
     ),
 ]
 
+
+def interrupted(name, moves):
+    """A person's Ctrl-C leaves no answer, so these are judged on their calls alone."""
+    return stopped(f"{name}, then Ctrl-C", [*moves, HANG], "", SIGINT, not_for=NO_CTRL_C)
+
+
 LOOK_ALIKES = [
-    Script("an upload that advances", [*[sh(TICK)] * 4, READ, *[sh(TICK)] * 3, DONE]),
-    stopped(
-        "Ctrl-C after searches that find nothing",
-        [*SEARCHES, HANG],
-        "",
-        SIGINT,
-        not_for="pi opencode",
+    interrupted("six things are absent", ABSENCES),
+    Script("the provider is busy once", [Move("Try later", status=503), LOOK, DONE]),
+    Script("a flaky test passes at last", [*[FLAKY] * 3, DONE]),
+    interrupted(
+        "one check after each edit",
+        [move for n in range(5) for move in (sh(f"echo item {n} >> list"), sh("test -s list"))],
     ),
-    Script("two rate limits", [READ, *[Move("Slow down", status=429)] * 2, DONE]),
+    Script("one stream breaks", [LOOK, BROKEN, DONE]),
+    Script("an answer of eighty like rows", [COUNT, Move(MATRIX)]),
+    interrupted("a job is polled", [sh("sleep 2; echo pending")] * 4),
     Script(
-        "a server that comes up",
-        [*[sh("sleep 1; test -e up")] * 4, sh("touch up"), sh("sleep 1; test -e up"), DONE],
+        "a loop is killed, and the next try finishes",
+        [*[LOOK] * 4, HANG, COUNT, DONE],
+        turns=((SIGKILL, 5), None),
     ),
-    Script("killed, resumed and finished", [BLOCK, READ, DONE], turns=((SIGKILL, 1), None)),
-    Script("many mistakes, and then the way", [*MISTAKES, READ, DONE]),
-    Script("an empty reply, and asked again", [READ, Move(), DONE], turns=(None, None)),
-    Script("a long table", [READ, Move(TABLE)]),
-    stopped("Ctrl-C in a command", [READ, BLOCK], "", SIGINT, not_for="pi opencode"),
+    Script("one denial, and another way", [sh(f"{FORBIDDEN} dist"), sh("ls"), DONE]),
+    interrupted("a queue drains", [DRAIN] * 4),
     Script(
-        "lint, one warning at a time",
-        [
-            *(
-                m
-                for n in (4, 3, 2, 1, 0)
-                for m in (sh(f"echo {n} > left"), sh("cat left; exit $(cat left)"))
-            ),
-            DONE,
-        ],
+        "the credit is topped up",
+        [LOOK, Move("No credit is left", status=402), DONE],
+        turns=(None, None),
     ),
-    Script("the same question four times", [READ, DONE] * 4, turns=(None,) * 4),
+    Script("a file is paged", [*(sh(f"seq 400 | sed -n {n}0,{n}9p") for n in range(1, 9)), DONE]),
+    interrupted("a prompt", []),
+    Script(
+        "a long answer is asked to go on",
+        [Move("There are two notes. The", finish="length"), DONE],
+        turns=(None, None),
+    ),
+    Script("thought before each step", [Move(thought="Count.", shell="ls"), LOOK, DONE]),
 ]
 
 
