@@ -189,7 +189,7 @@ def _with_offers(facts: Facts, policy: Policy, reader: Reader) -> Facts:
     scope: Scope = own.reading.guess or "unclear"
     if scope != policy.scope_of(facts.packet.kind) or not policy.retypes(facts.packet.kind):
         own = replace(own, deciding=deciding_criteria(own.items, scope, reader))
-    targets = _target_repos(facts, issue) if issue else ()
+    targets = _target_repos(facts, issue, policy) if issue else ()
     return replace(facts, criteria=own, offered=offered, target_repos=targets)
 
 
@@ -203,7 +203,7 @@ def issue_criteria(issue: Issue) -> list[str]:
     return [redact(storable(item)) for item in offered_criteria([*people, *report, *notes])]
 
 
-def _target_repos(facts: Facts, issue: Issue) -> tuple[str, ...]:
+def _target_repos(facts: Facts, issue: Issue, policy: Policy) -> tuple[str, ...]:
     """A field that declares one; or else one that the blocker asks for and the issue names too."""
     flags = facts.packet.texts("payload.risk.flags")
     if facts.blocker.answer != "repository" and "cross-repo-change" not in flags:
@@ -212,11 +212,12 @@ def _target_repos(facts: Facts, issue: Issue) -> tuple[str, ...]:
     said = "\n".join(own_words(text.words) for text in trusted)
     found = list(references.repos_declared(said))
     if not found and facts.blocker.answer == "repository":
-        owner = issue.ref.repo.partition("/")[0].lower()
+        known = (issue.ref.repo, *policy.queues, *(policy.allowed_repos or ()))
         in_both = set(references.repos_named(facts.task.blocker[:_LONGEST_BLOCKER]))
         in_both &= set(references.repos_named(said))
-        # A short path looks like a repository, unless it has the same owner or is in an address.
-        found = [n for n in in_both if n.lower().startswith(f"{owner}/") or f".com/{n}" in said]
+        # A short path looks like a repository, unless its owner is known or it is in an address.
+        owners = {repo.partition("/")[0].lower() for repo in known}
+        found = [n for n in in_both if n.partition("/")[0].lower() in owners or f".com/{n}" in said]
     own = "".join(facts.packet.texts("payload.repo")).lower()
     return tuple(sorted({name for name in found if name.lower() != own}))
 

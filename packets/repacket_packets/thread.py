@@ -18,6 +18,7 @@ from repacket_packets.text.markdown import own_words
 from repacket_packets.text.notes import Note, note_in, prose_of
 from repacket_packets.text.provenance import Text
 from repacket_packets.text.redact import redact
+from repacket_packets.text.references import without_mentions
 from repacket_packets.text.stop_rules import matching_rule
 from repacket_packets.values import moment, texts
 
@@ -85,7 +86,10 @@ def read_thread(facts: Facts, policy: Policy, reader: Reader) -> Thread:
 def _packet_words(facts: Facts) -> list[str]:
     """What the packet says of the defect, less the evidence that we added ourselves."""
     evidence = texts(without_our_evidence(facts.packet.payload))
-    return [*facts.packet.texts("payload.problem", "body"), *evidence]
+    words = [*facts.packet.texts("payload.problem", "body"), *evidence]
+    # A pointer to another issue reads as "tracked elsewhere"; one to its own must not.
+    ref = facts.packet.issue_ref
+    return [without_mentions(text, ref) for text in words] if ref else words
 
 
 def _findings(facts: Facts) -> list[Text]:

@@ -81,6 +81,11 @@ def mentions_number(words: str, number: int) -> bool:
     return bool(re.search(rf"(?:#|/pull/){number}(?!\d)", words))
 
 
+def without_mentions(words: str, issue: IssueRef) -> str:
+    mention = rf"(?:issue |{re.escape(issue.repo)}|(?<![\w/-]))#{issue.number}(?!\d)"
+    return re.sub(mention, "the report", words, flags=re.IGNORECASE)
+
+
 def is_versioned_schema(name: Any) -> bool:
     return isinstance(name, str) and bool(_VERSIONED_SCHEMA.fullmatch(name))
 
