@@ -16,7 +16,7 @@ WEIGHTS = Path(__file__).parents[1] / "repacket_packets" / "reader" / "weights"
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--passes", type=int, default=4, help="over the text; 0 only exports")
+    parser.add_argument("--passes", type=int, default=6, help="over the text; 0 only exports")
     parser.add_argument("--also", type=Path, nargs="*", default=[], help="folders like data/")
     parser.add_argument("--start-from", type=Path, help="a checkpoint of an earlier run")
     parser.add_argument("--checkpoint", type=Path, default=Path(".cache/reader.pt"))

@@ -37,7 +37,7 @@ def obedient(question, text):
 def test_a_promotion_is_checked_and_the_comment_says_by_whom(bot, fleet, github):
     task = blocked_mistyped(fleet, github)
     with EndpointDouble(sensible) as endpoint:
-        bot.run(**endpoint.environment, REPACKET_READER_KEY="made-up")
+        bot.run(**endpoint.environment, REPACKET_READER_KEY="made-up", OPENAI_API_KEY="another")
 
     assert_repaired(fleet, github, task)
     assert "large-one" in github.issue(REPO, 7).comments[-1].body

@@ -33,7 +33,7 @@ class _Completions(Handler):
         double.requests.append(request | {"text": text, "key": self.headers["Authorization"]})
         said = double.model(question, text) if self.path == "/v1/chat/completions" else 404
         if isinstance(said, int):
-            return self.reply(said, b"{}", {"Retry-After": "0"})
+            return self.reply(said, b"{}", {"Retry-After-Ms": "1"})
         if not isinstance(said, bytes):
             reply = {"quote": text[:60], "answer": said} if isinstance(said, str) else said
             message = {"role": "assistant", "content": json.dumps(reply)}

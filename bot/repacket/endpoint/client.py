@@ -1,25 +1,24 @@
 """Asks the endpoint one question about one text, and pays for no answer twice."""
 
 import json
-import math
 import sqlite3
 from contextlib import closing
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx
 from pydantic import BaseModel, ValidationError
 
 from repacket.endpoint.prompts import UNSURE, request
 from repacket.errors import BadInput, RepacketError, Unavailable
-from repacket.retry import RetryPolicy
 from repacket_packets.reader.base import Topic
 from repacket_packets.text.redact import redact
 
+if TYPE_CHECKING:
+    from openai import OpenAI
+
 _SHORTEST_QUOTE = 3  # characters, unless the text itself is shorter
-_ONE_RETRY = RetryPolicy(attempts=2, seconds=math.inf)
-_LONGEST_PAUSE = 60  # seconds that a Retry-After header may ask for
 
 
 class Nonsense(RepacketError):
@@ -39,10 +38,7 @@ class Endpoint:
             raise BadInput("REPACKET_READER_URL must start with http:// or https://.")
         self.model = model
         self.requests = 0  # in this run
-        self._url = f"{url.rstrip('/')}/chat/completions"
-        self._timeout, self._most = timeout, most
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._client = httpx.Client(headers=headers, timeout=timeout, follow_redirects=True)
+        self._url, self._key, self._timeout, self._most = url, key, timeout, most
         self._store = store
         self._down: Unavailable | None = None
 
@@ -63,35 +59,35 @@ class Endpoint:
         return reply
 
     def _complete(self, arguments: dict[str, Any]) -> str:
+        from openai import APIStatusError, APITimeoutError, OpenAIError
+
         if self.requests >= self._most:
             raise Unavailable(f"this run has made its {self._most} requests (reader_max_requests)")
         if self._down:  # one time-out is enough for a run
             raise self._down
         self.requests += 1
         try:
-            response = _ONE_RETRY.retrying()(self._post, arguments)
-            return str(response.json()["choices"][0]["message"]["content"])
-        except Unavailable as error:
-            self._down = error
-            raise
+            response = self._client.chat.completions.with_raw_response.create(**arguments)
+            return str(json.loads(response.content)["choices"][0]["message"]["content"])
+        except APITimeoutError:
+            self._down = Unavailable(f"it did not answer in {self._timeout:g} s (reader_timeout)")
+        except APIStatusError as error:
+            if error.status_code in (400, 413, 422):  # this text is at fault, or the form
+                raise Nonsense(f"it refused the request: {error.message[:300]}") from None
+            self._down = Unavailable(f"it answered with HTTP {error.status_code}")
+        except OpenAIError:
+            self._down = Unavailable("it cannot be reached")
         except (ValueError, LookupError, TypeError):
             raise Nonsense("its reply is no chat completion") from None
+        raise self._down
 
-    def _post(self, arguments: dict[str, Any]) -> httpx.Response:
-        try:
-            response = self._client.post(self._url, json=arguments)
-        except httpx.TimeoutException:
-            late = f"it did not answer in {self._timeout:g} s (reader_timeout)"
-            raise Unavailable(late) from None
-        except (httpx.RequestError, httpx.InvalidURL):
-            raise Unavailable("it cannot be reached") from None
-        if response.status_code in (400, 413, 422):  # this text is at fault, or the form
-            raise Nonsense(f"it refused the request: {redact(response.text)[:300]}")
-        if not response.is_success:
-            asked = response.headers.get("retry-after", "")
-            pause = min(int(asked), _LONGEST_PAUSE) if asked.isdecimal() else None
-            raise Unavailable(f"it answered with HTTP {response.status_code}", retry_after=pause)
-        return response
+    @cached_property
+    def _client(self) -> "OpenAI":
+        from openai import OpenAI
+
+        # The key is always given, lest the client send one that it finds in OPENAI_API_KEY.
+        key = self._key or "none"
+        return OpenAI(base_url=self._url, api_key=key, timeout=self._timeout, max_retries=1)
 
     def _sql(self, statement: str, *values: str) -> list[Any]:
         self._store.parent.mkdir(parents=True, exist_ok=True)
