@@ -20,3 +20,6 @@ def private_environment(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("REPACKET_HOME", str(home))
     monkeypatch.setenv("GH_CONFIG_DIR", str(home / "gh"))
     monkeypatch.setenv("GITHUB_SERVER_URL", (home / "server").as_uri())
+    # Nothing here speaks TLS, and each HTTP client would take 30 ms to load the certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(home))

@@ -11,7 +11,8 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         *("repacket.cli.session", "repacket.connect", "repacket.tracker.github"),
-        *("repacket.queue.postgres", "repacket.queue.supabase", __name__),
+        *("repacket.queue.postgres", "repacket.queue.supabase", "repacket_packets.reader.encoder"),
+        __name__,
     ]
 )
 

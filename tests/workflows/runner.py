@@ -24,7 +24,11 @@ _EXPRESSION = re.compile(r"\$\{\{ (.*?) \}\}")
 _TERM = re.compile(r"(?P<text>'[^']*')|(?P<name>[a-z]+(?:\.[\w-]+)+)|&&|\|\||!cancelled\(\)")
 _BASH = ("bash", "--noprofile", "--norc", "-e", "-o", "pipefail")
 # What the machine's own installers may need to reach their index.
-_FOR_PIP = re.compile(r"PIP_|UV_|SSL_|REQUESTS_CA|(?i:https?_proxy|no_proxy)")
+_FOR_PIP = {
+    name: value
+    for name, value in os.environ.items()
+    if re.match(r"PIP_|UV_|SSL_|REQUESTS_CA|(?i:https?_proxy|no_proxy)", name)
+}
 
 
 def expand(value, contexts):
@@ -141,7 +145,7 @@ class Runner:
                 (self.temp / "repacket-venv").mkdir()
                 (self.temp / "repacket-venv/bin").symlink_to(sysconfig.get_path("scripts"))
                 return {}
-            environment |= {name: os.environ[name] for name in os.environ if _FOR_PIP.match(name)}
+            environment |= _FOR_PIP
             environment |= {"HOME": os.environ["HOME"], "UV_NO_CACHE": "1", "PIP_NO_CACHE_DIR": "1"}
         script, output = self.temp / f"{step['id']}.sh", self.temp / f"{step['id']}.output"
         script.write_text(step["run"])

@@ -11,6 +11,7 @@ from repacket_packets.policy import Policy
 from repacket_packets.record import chain_depth
 from repacket_packets.rules.chain import BLOCKED_AGAIN
 from repacket_packets.rules.finding import AS_IT_IS, Ask, Finding, setting
+from repacket_packets.rules.promotion import stop_label
 from repacket_packets.rules.remarks import cited_code_is_gone
 from repacket_packets.values import quoted
 
@@ -79,6 +80,15 @@ def too_large(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
             {"body": f"{body}\n\n{CUT_A_SLICE}".lstrip()},
             readers=(facts.blocker.reader,),
         )
+        yield from _unless_stopped(DefectKind.TOO_LARGE, packet, facts, policy)
+
+
+def _unless_stopped(
+    kind: DefectKind, packet: Draft, facts: Facts, policy: Policy
+) -> Iterator[Finding]:
+    """A change that was decided against while it lay blocked does not go back in line unasked."""
+    if packet.kind != policy.triage_kind and not facts.answer:
+        yield from (Finding(kind, ask=ask) for ask in stop_label(facts, policy, AS_IT_IS))
 
 
 def moved_files(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
@@ -115,6 +125,7 @@ def unexplained_block(packet: Draft, facts: Facts, policy: Policy) -> Iterator[F
     elif task.quarantined and task.packet_blocked:
         detail = f"The validator set it aside, and it is valid now. {_said(facts)}"
         yield Finding(DefectKind.NEEDLESS_QUARANTINE, detail, {})
+        yield from _unless_stopped(DefectKind.NEEDLESS_QUARANTINE, packet, facts, policy)
     elif task.packet_blocked:
         ask = _remedy(packet, facts, policy)
         if chain_depth(facts.filed.payload):

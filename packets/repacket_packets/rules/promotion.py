@@ -37,10 +37,14 @@ def obstacles(
     yield from (Finding(defect, ask=ask) for ask in asks)
 
 
-def _stops(thread: Thread, facts: Facts, policy: Policy) -> Iterator[Ask]:
+def stop_label(facts: Facts, policy: Policy, answers: tuple[str, ...]) -> Iterator[Ask]:
     if label := find_label(facts.labels, policy.unconfirmed_labels):
         reason = "A label of the issue says that it is not to be fixed yet."
-        yield Ask(reason, _ALL_THE_SAME, FIX_OR_NOT, label, DefectKind.OBJECTION)
+        yield Ask(reason, _ALL_THE_SAME, answers, label, DefectKind.OBJECTION)
+
+
+def _stops(thread: Thread, facts: Facts, policy: Policy) -> Iterator[Ask]:
+    yield from stop_label(facts, policy, FIX_OR_NOT)
     if found := thread.sensitive:
         reason = f"The work touches {found.name}."
         yield Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, found.quote, DefectKind.SENSITIVE)

@@ -51,6 +51,19 @@ def work_of(given):
     return {k: v for k, v in given["payload"].items() if k not in ("dedupe", "repacket")}
 
 
+@pytest.mark.parametrize(
+    "set_aside", [quarantined, lambda given: blocked(given, blocker=TOO_LARGE)]
+)
+def test_a_fix_that_a_label_refuses_goes_back_in_line_only_on_an_answer(set_aside):
+    task, refused = set_aside(packet("small_fix")), issue("queue/blocked", "wontfix")
+
+    question = review(task, refused).question
+
+    assert (question.cause, question.quote) == ("objection", "wontfix")
+    assert review(task, refused, answer=REPLIES[question.answers[0]]).action == "requeue"
+    assert review(set_aside(packet("triage")), issue("needs-repro")).action == "requeue"
+
+
 def test_a_quarantined_packet_that_is_valid_now_goes_back_in_line_once():
     first = review(quarantined(packet()))
 

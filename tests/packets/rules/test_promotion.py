@@ -329,3 +329,11 @@ def test_a_quote_shows_no_part_of_a_secret():
     policy = Policy(stop_rules={"billing": "billing"})
 
     assert "MADEUP" not in str(review(mistyped(), issue(comments=said(comment)), policy=policy))
+
+
+def test_evidence_that_points_at_the_tasks_own_issue_is_no_objection():
+    def action(pointer):
+        return review(blocked(mistyped(evidence=["Reproduced on main", pointer]))).action
+
+    assert action("Tracked in #7.") == action("Tracked in acme/app#7.") == "requeue"
+    assert action("Tracked in #71.") == "escalate"
