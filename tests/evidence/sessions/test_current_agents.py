@@ -350,6 +350,20 @@ def test_gemini_s_loop_guard_tells_of_the_runaway_reply_that_it_drops(judged, th
     assert judged(gemini_lines([PROMPT, LOOK, guard, *then])).patterns == patterns
 
 
+@pytest.mark.parametrize("before", [[], [LOOK], [LOOK, ANSWER, PROMPT]])
+@pytest.mark.parametrize(("then", "state"), [([], "stalled"), ([PROMPT, ANSWER], "recovered")])
+def test_gemini_s_rewind_does_not_hide_a_runaway_reply(judged, before, then, state):
+    guard = Step("nudge", "Potential loop detected. Details: Repeating content detected")
+    lines = gemini_lines([PROMPT, *before, guard, *then])
+    end = len(gemini_lines([PROMPT, *before, guard]))
+    # The guard takes back the prompt of each reply that it drops: the person's, and then its own.
+    lines.insert(end, {"$rewindTo": f"m{len(before) + 1}"})
+    if before != [LOOK]:
+        lines.insert(end - 2, {"$rewindTo": f"m{len(before)}"})
+
+    assert [(f.pattern, f.state) for f in judged(lines).findings] == [("output_length", state)]
+
+
 def test_gemini_s_earlier_chats_are_one_document(tmp_path):
     header, *lines = gemini_lines(LOOP)
     chat = header | {"messages": list({m["id"]: m for m in lines if "id" in m}.values())}

@@ -94,6 +94,48 @@ def test_answers_between_compactions_are_no_progress(tmp_path, form):
     assert report(WRITERS[form](tmp_path, steps)).patterns == ("overflow_loop",)
 
 
+def stamped(command, outputs):
+    """Each output has a time and an id of its own."""
+    return [
+        run(command, f"10:00:{n:02} job 5f5e226f-e38a-4b21-80e1-{n:012}: {output}")
+        for n, output in enumerate(outputs)
+    ]
+
+
+@pytest.mark.parametrize("period", [2, 5, 20])
+def test_a_cycle_of_one_command_s_outputs_is_seen_past_ids_and_times(judged, period):
+    steps = stamped("./rotate", [f"on node {n}" for n in range(period)] * 3)
+
+    (finding,) = judged(PROMPT, *steps, ABORT, thresholds=Thresholds(longest_cycle=20)).findings
+
+    assert (finding.pattern, finding.cycle) == ("alternating_loop", period)
+
+
+@pytest.mark.parametrize(
+    ("failing", "patterns"), [([1, 2] * 3, ("alternating_loop",)), ([1, 2, 1, 3, 1, 4], ())]
+)
+def test_an_edit_and_its_undoing_are_a_cycle_only_if_the_results_come_round(
+    judged, failing, patterns
+):
+    checks = stamped("make check", [f"test {n} fails" for n in failing])
+    edits = [run("git stash"), run("git stash pop")] * 3
+    steps = [step for pair in zip(edits, checks, strict=True) for step in pair]
+
+    assert judged(PROMPT, *steps, ABORT).patterns == patterns
+
+
+@pytest.mark.parametrize(
+    ("reply", "patterns"),
+    [
+        (Step("reply", "I will look once more. " * 100), ("output_length",)),
+        (Step("reply", "The first half", finish="length"), ()),
+    ],
+    ids=["a runaway", "a long answer"],
+)
+def test_an_abort_of_the_harness_s_next_request_clears_all_but_a_runaway(judged, reply, patterns):
+    assert judged(PROMPT, reply, NUDGE, ABORT).patterns == patterns
+
+
 def test_calls_at_a_pace_are_polls(judged):
     assert judged(PROMPT, *[after(5, STATUS)] * 6, ABORT).state == "healthy"
 

@@ -4,7 +4,8 @@ import re
 import shlex
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import dropwhile, groupby
+from itertools import compress, dropwhile, groupby
+from operator import ne
 from typing import Any, NamedTuple
 
 import msgspec
@@ -65,7 +66,8 @@ _PASSING = re.compile(
     r"|(?<![A-Za-z0-9])(?=[A-Za-z]{0,64}\d)"
     r"(?:(?=\d{0,64}[a-f])[0-9a-f]{8,64}|(?=\d{0,64}[A-Za-z])[A-Za-z0-9]{16,64})(?![A-Za-z0-9])"
 )
-_REMEMBERED_OUTPUTS = 64
+_REMEMBERED_REQUESTS = 64
+_REMEMBERED_OUTPUTS = 20  # of each request: as many as the longest cycle can hold
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "pwsh", "powershell", "powershell.exe"}
 # What may stand before a command's own name: keywords, settings, and runners with their options.
@@ -158,7 +160,8 @@ class Results:
     """Finishes one session's calls. Outputs that differ only in ids and times are one result."""
 
     def __init__(self) -> None:
-        self._latest: dict[int, tuple[bytes | str, int]] = {}  # by request, the oldest first
+        # By request and then by result, each with the one least lately seen first.
+        self._outputs: dict[int, dict[int, bytes | str]] = {}
 
     def finish(
         self, call: Call, arguments: Any, at: int, outcome: Outcome, output: Raw | str
@@ -166,14 +169,25 @@ class Results:
         text = output if isinstance(output, str) else bytes(output)
         if outcome == "failed" and len(text) < 400 and _found_nothing(arguments, _plain(text)):
             outcome = "ok"
-        result, latest = hash(text), self._latest
-        if before := latest.pop(call.request, None):
-            if before[1] != result and _same_but_for_ids_and_times(before[0], text):
-                result = before[1]
-        elif len(latest) >= _REMEMBERED_OUTPUTS:
-            del latest[next(iter(latest))]
-        latest[call.request] = (text, result)
+        result, known = hash(text), self._outputs
+        if outputs := known.pop(call.request, None):
+            result = _remember(outputs, text)
+        elif len(known) >= _REMEMBERED_REQUESTS:
+            del known[next(iter(known))]
+        known[call.request] = outputs or {result: text}
         call.ended, call.outcome, call.result = at, outcome, result
+
+
+def _remember(outputs: dict[int, bytes | str], text: bytes | str) -> int:
+    """Add the text to one request's outputs, and return the result that it counts as."""
+    result = hash(text)
+    if result not in outputs:
+        like = (r for r, its in reversed(outputs.items()) if _same_but_for_ids_and_times(its, text))
+        result = next(like, result)
+    outputs[result] = outputs.pop(result, text)
+    if len(outputs) > _REMEMBERED_OUTPUTS:
+        del outputs[next(iter(outputs))]
+    return result
 
 
 def _plain(output: bytes | str) -> str:
@@ -183,11 +197,23 @@ def _plain(output: bytes | str) -> str:
 def _same_but_for_ids_and_times(one: bytes | str, other: bytes | str) -> bool:
     if abs(len(one) - len(other)) > 20 + len(one) // 50:
         return False
-    lines, others = _plain(one).split("\n"), _plain(other).split("\n")
-    return len(lines) == len(others) and all(
-        line == its or _PASSING.sub("", line) == _PASSING.sub("", its)
-        for line, its in zip(lines, others, strict=True)
-    )
+    lines, others = _lines(one), _lines(other)
+    if len(lines) != len(others):
+        return False
+    for line, its in compress(zip(lines, others, strict=True), map(ne, lines, others)):
+        if _without_ids_and_times(line) != _without_ids_and_times(its):
+            return False
+    return True
+
+
+@lru_cache(maxsize=2 * _REMEMBERED_OUTPUTS)
+def _lines(output: bytes | str) -> list[str]:
+    return _plain(output).split("\n")
+
+
+@lru_cache(maxsize=256)
+def _without_ids_and_times(line: str) -> str:
+    return _PASSING.sub("", line)
 
 
 def _command(arguments: Any) -> Any:

@@ -155,7 +155,7 @@ class _Chat(Log):
         return Reply(id, at, at, Usage("google", self._model), ending)
 
     def _rewind(self, id: str) -> None:
-        """Ctrl-C and SIGTERM both take the turn back, and so does a second empty reply."""
+        """Ctrl-C and SIGTERM take the turn back, and so do a runaway and a second empty reply."""
         self._rewound = self._stand_in(id, self.now, "aborted")
         self._rewound.by_anyone = True
         last = [events[0] for events in islice(reversed(self._messages.values()), 2)]

@@ -1,8 +1,8 @@
 """A turn ends on the output limit, or in a reply that only repeats itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from repacket.evidence.sessions.events import Compaction, Reply
+from repacket.evidence.sessions.events import Compaction, Event, Reply
 from repacket.evidence.sessions.findings import StallFinding
 from repacket.evidence.sessions.patterns.base import Episode, StallPattern, episode, turns_with
 from repacket.evidence.sessions.progress import Progress
@@ -10,11 +10,23 @@ from repacket.evidence.sessions.progress import Progress
 
 def detect(progress: Progress) -> Iterator[Episode]:
     for turn in turns_with(progress, _overran):
-        last = next((e for e in reversed(turn) if isinstance(e, Reply | Compaction)), None)
-        if isinstance(last, Reply) and _overran(last):
+        if (last := _last_reply(turn)) and _overran(last):
             found = episode(progress, [last], repeats_itself=last.repeats_itself)
             if not (last.is_blank if found.recovered else progress.at_work):
                 yield found
+
+
+def _last_reply(turn: Sequence[Event]) -> Reply | None:
+    """An abort before the model's next word clears no runaway, as it clears no loop of calls."""
+    aborted = False
+    for event in reversed(turn):
+        if isinstance(event, Compaction):
+            break
+        if isinstance(event, Reply):
+            if not (event.ending == "aborted" and event.is_blank):
+                return event if event.repeats_itself or not aborted else None
+            aborted = True
+    return None
 
 
 def _overran(reply: Reply) -> bool:
