@@ -142,7 +142,7 @@ class Ruling(NamedTuple):
     reply: str | None = None  # the key of the reply that gave it
 
 
-class Reply(BaseModel):
+class ReplyCommand(BaseModel):
     """A `/repacket` command in a comment, and what came of it."""
 
     comment: str  # the comment's id
@@ -221,7 +221,7 @@ class Record(BaseModel):
 class Background(BaseModel):
     records: list[Record] = []  # oldest first
     evidence: list[tuple[IssueRef, Evidence]] = []
-    replies: list[tuple[IssueRef, Reply]] = []
+    replies: list[tuple[IssueRef, ReplyCommand]] = []
     holders: list[Peer] = []  # live or done tasks that hold one of the keys
     refused_repos: list[str] = []  # names under which the queue takes no packet
 
@@ -243,7 +243,7 @@ class Delivery(BaseModel):
     evidence: list[Evidence] = []
     reviews: dict[TaskId, LastReview] = {}  # by task
     records: list[Record] = []  # oldest first
-    replies: list[Reply] = []
+    replies: list[ReplyCommand] = []
 
 
 @dataclass
@@ -354,7 +354,7 @@ class TaskQueue(Protocol):
         evidence: Sequence[Evidence],
         *,
         relabel: bool = False,
-        replies: Sequence[Reply] = (),
+        replies: Sequence[ReplyCommand] = (),
     ) -> None:
         """Keep evidence by its source and replies by their keys; put the issue in the outbox."""
 

@@ -23,7 +23,7 @@ from repacket.queue.base import (
     Oversize,
     Receipt,
     Record,
-    Reply,
+    ReplyCommand,
     Survey,
     Unreadable,
     WorkerClaim,
@@ -227,7 +227,7 @@ class SqlQueue(ABC):
         evidence: Sequence[Evidence],
         *,
         relabel: bool = False,
-        replies: Sequence[Reply] = (),
+        replies: Sequence[ReplyCommand] = (),
     ) -> None:
         kept = {reply.key: _storable(reply.model_dump(mode="json")) for reply in replies}
         sources = _by_source(evidence)

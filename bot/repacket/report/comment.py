@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from repacket.queue.base import Delivery, Glance, Record, Reply
+from repacket.queue.base import Delivery, Glance, Record, ReplyCommand
 from repacket.report.text import fold, quote
 from repacket.report.verdict import change_markdown, found_markdown, question_markdown
 from repacket_packets.context import Evidence
@@ -104,7 +104,7 @@ def _reply_line(task: TaskId, question: Question, *, name_task: bool) -> list[st
     return [f"- **Or reply here,** on a line of its own: {listed}"] if listed else []
 
 
-def _acknowledgements(replies: Sequence[Reply]) -> list[str]:
+def _acknowledgements(replies: Sequence[ReplyCommand]) -> list[str]:
     """One block with the latest replies, or none."""
     lines = [
         f"- {quote(f'/repacket {reply.command}', 'code', limit=120)} by {quote(reply.author)}: "

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from repacket.errors import BadInput, Refused
-from repacket.queue.base import Glance, Record, Reply, Ruling, TaskQueue, reply_key
+from repacket.queue.base import Glance, Record, ReplyCommand, Ruling, TaskQueue, reply_key
 from repacket.results import Result
 from repacket.settings import Settings
 from repacket.tracker.base import Tracker
@@ -94,7 +94,7 @@ class Replies:
             self._waiting[issue.ref].tasks.add(task)
         return issue.ref in self._waiting
 
-    def obey(self, answering: Answering) -> Iterator[tuple[IssueRef, Reply]]:
+    def obey(self, answering: Answering) -> Iterator[tuple[IssueRef, ReplyCommand]]:
         """Settle each issue's commands in their order, up to the first that has to wait."""
         for ref, waiting in list(self._waiting.items()):
             for order in waiting.orders[:_MOST_PER_LOOK]:
@@ -140,8 +140,8 @@ class Replies:
             if order.comment.trusted and is_open(order)
         ]
 
-    def _remember(self, issue: IssueRef, order: _Order, settled: _Settled) -> Reply:
-        reply = Reply(
+    def _remember(self, issue: IssueRef, order: _Order, settled: _Settled) -> ReplyCommand:
+        reply = ReplyCommand(
             comment=order.comment.id,
             task=order.task,
             author=order.comment.author,

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from repacket.queue.base import Bookmark, Record, Reply
+from repacket.queue.base import Bookmark, Record, ReplyCommand
 from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
 from repacket_packets.plan import Plan
@@ -90,7 +90,7 @@ class Posted(JournalEntry):
     labelled_for: str | None = None
     writes: Sequence[float] = ()  # their times, for an hour
     waiting: Waiting | None = None
-    replies: dict[str, Reply] = Field(default_factory=dict)
+    replies: dict[str, ReplyCommand] = Field(default_factory=dict)
 
 
 class QueueNames(JournalEntry):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection, Sequence
 
-from repacket.queue.base import Delivery, LastReview, Lease, Receipt, Reply
+from repacket.queue.base import Delivery, LastReview, Lease, Receipt, ReplyCommand
 from repacket.queue.broker.memory import JournalEdit, Memory, Posted, Waiting
 from repacket_packets.context import Evidence
 from repacket_packets.issue import IssueRef
@@ -18,7 +18,7 @@ def sync(
     evidence: Sequence[Evidence],
     *,
     relabel: bool,
-    replies: Sequence[Reply] = (),
+    replies: Sequence[ReplyCommand] = (),
 ) -> None:
     key = str(issue)
     kept = edit.evidence.get(key) or memory.evidence.get(key, {})

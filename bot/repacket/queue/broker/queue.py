@@ -22,7 +22,7 @@ from repacket.queue.base import (
     Oversize,
     Receipt,
     Record,
-    Reply,
+    ReplyCommand,
     Survey,
     Undelivered,
     WorkerClaim,
@@ -208,7 +208,7 @@ class BrokerQueue:
         evidence: Sequence[Evidence],
         *,
         relabel: bool = False,
-        replies: Sequence[Reply] = (),
+        replies: Sequence[ReplyCommand] = (),
     ) -> None:
         self._journal.update(
             partial(outbox.sync, issue=issue, evidence=evidence, relabel=relabel, replies=replies)
