@@ -3,7 +3,7 @@
     python -m tests.bench.stores [read] [watch] [--megabytes 100] [--keep FOLDER]
 
 A read is the best of five fresh processes, taken in turns, in CPU seconds, less imports.
-`watch` needs Linux.
+`read` needs the `bench` extra, and `watch` needs Linux.
 """
 
 import argparse
@@ -22,18 +22,18 @@ from tests.evidence.sessions.script import ABORT, ANSWER, PROMPT, START, STEP, S
 from tests.evidence.sessions.transcripts import claude_lines, write_lines
 
 BARE = """
-import pathlib, sqlite3, msgspec
+import pathlib, sqlite3, orjson
 def job(path, session):
     if not path.endswith(".db"):
         for file in pathlib.Path(path).rglob("*.jsonl"):
             with file.open("rb") as lines:
                 for line in lines:
-                    msgspec.json.decode(line)
+                    orjson.loads(line)
         return
     db = sqlite3.connect(path)
     for table in ("message", "part"):
         for (data,) in db.execute(f"SELECT data FROM {table}"):
-            msgspec.json.decode(data)
+            orjson.loads(data)
     for row in db.execute("SELECT * FROM route_attempt"):
         pass
 """
@@ -55,7 +55,7 @@ job(*sys.argv[1:])
 print(time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 """
 JOBS = {
-    "bare read, msgspec": BARE,
+    "bare read, orjson": BARE,
     "whole store": STALL.format(only="[]"),
     "one session": STALL.format(only='["--session", session]'),
 }
@@ -120,7 +120,7 @@ def read(folder, megabytes):
             command = [sys.executable, "-c", JOBS[name] + TIMER, str(path), NAMED]
             results[name].append(tuple(map(float, subprocess.check_output(command).split())))
         print(f"{title}, {megabytes} MB")
-        bare, _ = min(results["bare read, msgspec"])
+        bare, _ = min(results["bare read, orjson"])
         for name, runs in results.items():
             seconds, memory = min(runs)
             print(f"  {name:18} {seconds:7.3f} s {memory:5.0f} MB {seconds / bare:6.2f}x")
