@@ -60,4 +60,4 @@ def test_check_loads_no_queue_no_github_and_no_worker():
 
     assert "repacket_packets.decide" in loaded
     assert not loaded & (NETWORK_AND_DATABASE | EVIDENCE | {"rich", "tenacity"})
-    assert not loaded & {"repacket.queue", "repacket.worker"}
+    assert not loaded & {"repacket.evidence", "repacket.queue", "repacket.worker"}

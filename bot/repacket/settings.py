@@ -28,7 +28,6 @@ from pydantic_settings import (
 )
 
 from repacket.errors import BadInput
-from repacket.evidence.sessions.thresholds import Thresholds
 from repacket.retry import RetryPolicy
 from repacket.tracker.base import WriteLimits
 from repacket_packets.mapping import TableMapping
@@ -121,7 +120,17 @@ class Settings(BaseSettings):
     reader_max_requests: int = Field(500, ge=0)
     table: TableMapping | None = None
     policy: Policy = Policy()
-    thresholds: Thresholds = Thresholds()
+    thresholds: dict[str, Any] = {}  # those that were set
+
+    @field_validator("thresholds")
+    @classmethod
+    def _of_patterns(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The stall patterns are slow to import, so only a threshold that is set loads them."""
+        if given:
+            from repacket.evidence.sessions.thresholds import Thresholds
+
+            Thresholds.model_validate(given)
+        return given
 
     @field_validator("policy", mode="before")
     @classmethod

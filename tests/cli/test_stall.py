@@ -7,6 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from repacket.cli import main
+from repacket.errors import BadInput
+from repacket.settings import load_settings
 from tests.evidence.sessions.opencode_store import Store
 from tests.evidence.sessions.script import ABORT, ANSWER, HANG, LATER, PROMPT, SECRET, SOON, run
 from tests.evidence.sessions.transcripts import (
@@ -86,6 +88,14 @@ def test_thresholds_come_from_the_settings(store, monkeypatch):
     monkeypatch.setenv("REPACKET_THRESHOLDS__IDENTICAL_CALLS", "5")
 
     assert stall(store).exit_code == 0
+
+
+@pytest.mark.parametrize(("key", "value"), [("identical_calls", "1"), ("identical_call", "5")])
+def test_a_wrong_threshold_is_named(key, value, monkeypatch):
+    monkeypatch.setenv(f"REPACKET_THRESHOLDS__{key.upper()}", value)
+
+    with pytest.raises(BadInput, match=f"thresholds.{key}: "):
+        load_settings()
 
 
 def test_saved_output_is_a_store_too(store, tmp_path):

@@ -79,9 +79,10 @@ def command(
       repacket stall --watch --on-stall ./stop-worker.sh
     """
     from repacket.evidence.sessions.places import usual_places
+    from repacket.evidence.sessions.thresholds import Thresholds
     from repacket.settings import load_settings
 
-    thresholds = load_settings().thresholds
+    thresholds = Thresholds(**load_settings().thresholds)
     places: Sequence[str | Folder] = stores or usual_places()
     with _hook(on_stall) as hook:
         if watch:

@@ -1,18 +1,17 @@
 """Evidence for one issue: its code, its sessions' records, and what its reporter pasted."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from os.path import expanduser  # unlike Path's, it does not raise on an unknown user
 from pathlib import Path
-from typing import Literal
 
 from repacket.errors import BadInput, RepacketError, explain
 from repacket.evidence.checkouts import Checkouts
 from repacket.evidence.sessions.examine import examine
 from repacket.evidence.sessions.pasted import pasted_reports
 from repacket.evidence.sessions.reports import SessionReport
+from repacket.evidence.sessions.thresholds import Thresholds
 from repacket.report.code import SHOWN_LEADS, code_evidence
 from repacket.report.stall import store_evidence
 from repacket.report.store_request import store_request
@@ -29,7 +28,6 @@ from repacket_packets.text.session_ids import session_ids
 from repacket_packets.values import texts
 
 _MOST_SESSIONS = 20
-_WORDY_ID = re.compile(r"(ses_[0-9a-f]{12})\w+")
 
 
 def is_stall_issue(issue: Issue | None) -> bool:
@@ -109,12 +107,11 @@ class Gatherer:
         reports = list(self._reports(named, None)) if named else []
         if window and (reports or not named):
             reports += self._reports((), window)  # beside named ones, the control group
-        vouched = _session_ids([part for part in (packet, *thread) if part.trusted])
-        yield (stored := _session_evidence(reports, "store", named, vouched))
+        yield (stored := store_evidence(reports, source="store", named=named))
         latest = {
             report.session: report for part in thread for report in pasted_reports(part.words)
         }
-        yield (pasted := _session_evidence(list(latest.values()), "reporter", named, vouched))
+        yield (pasted := store_evidence(list(latest.values()), source="reporter", named=named))
         if stall and not (stored or pasted or "store" in kept):
             yield store_request(named, looked=bool(self._settings.stores and named))
 
@@ -128,7 +125,7 @@ class Gatherer:
                     sessions=named,
                     window=window,
                     now=datetime.now(UTC),
-                    thresholds=self._settings.thresholds,
+                    thresholds=Thresholds(**self._settings.thresholds),
                 )
             except RepacketError as error:
                 self.store_failures += 1
@@ -150,25 +147,3 @@ def _packet_text(task: Task | None) -> Text:
 
 def _session_ids(passages: Sequence[Text]) -> Sequence[str]:
     return session_ids("\n\n".join(passage.words for passage in passages))[:_MOST_SESSIONS]
-
-
-def _session_evidence(
-    reports: Sequence[SessionReport],
-    source: Literal["store", "reporter"],
-    named: Sequence[str],
-    vouched: Sequence[str],
-) -> Evidence | None:
-    """An id can spell words. If no trusted author or store vouches for it, the packet's lines
-    leave it out, or keep only the time with which an id of opencode's starts."""
-    recorded = {report.session for report in reports}
-    confirmed = [session for session in named if session in vouched or session in recorded]
-    shown = store_evidence(reports, source=source, named=named)
-    passed_on = store_evidence(reports, source=source, named=confirmed)
-    if not (shown and passed_on):
-        return None
-    sure = {*vouched, *(recorded if source == "store" else ())}
-    lines = (
-        _WORDY_ID.sub(lambda id: id[0] if id[0] in sure else f"{id[1]}…", line)
-        for line in passed_on.lines
-    )
-    return shown.model_copy(update={"lines": tuple(lines)})

@@ -14,6 +14,7 @@ from repacket.connect import open_endpoint, open_tracker, with_allowed_repos
 from repacket.errors import BadInput, RepacketError
 from repacket.evidence.code.git import Repository
 from repacket.evidence.sessions.examine import examine
+from repacket.evidence.sessions.thresholds import Thresholds
 from repacket.settings import SETTINGS_FILE, Environment, Settings, load_environment, load_settings
 from repacket.setup import queue_checks
 from repacket.setup.diagnosis import Diagnosis, skipped
@@ -165,8 +166,9 @@ def _check_clones(settings: Settings) -> Diagnosis:
 def _check_store(store: str, settings: Settings) -> Diagnosis:
     # Asking for a session that no store has opens it without judging all that it holds.
     absent = ["ses_repacketdoctor"]
+    thresholds = Thresholds(**settings.thresholds)
     try:
-        list(examine(store, sessions=absent, now=datetime.now(UTC), thresholds=settings.thresholds))
+        list(examine(store, sessions=absent, now=datetime.now(UTC), thresholds=thresholds))
     except RepacketError as error:
         remedy = "Correct --store or `stores`. `repacket stall STORE` reads one by itself."
         return Diagnosis("stores", "error", str(error), remedy)

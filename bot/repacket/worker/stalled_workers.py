@@ -9,6 +9,7 @@ from repacket.evidence.sessions.examine import examine
 from repacket.evidence.sessions.family import one_each
 from repacket.evidence.sessions.findings import safe_id
 from repacket.evidence.sessions.reports import SessionReport
+from repacket.evidence.sessions.thresholds import Thresholds
 from repacket.queue.base import TaskQueue, WorkerClaim
 from repacket.report.stall import RELEASE_COMMAND, held_task_detail, held_task_evidence
 from repacket.results import Event, Notice, Result
@@ -67,7 +68,7 @@ class StalledWorkers:
     def _read(
         self, sessions: Collection[str], now: datetime, reports: list[SessionReport]
     ) -> Iterator[Notice]:
-        limits = self._settings.thresholds
+        limits = Thresholds(**self._settings.thresholds)
         for store in self._settings.stores if sessions else ():
             try:
                 reports += examine(store, sessions=sessions, now=now, thresholds=limits, quick=True)
