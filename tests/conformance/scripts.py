@@ -30,86 +30,96 @@ def stopped(name, moves, patterns, signal, **options):
     return Script(name, moves, patterns, ((signal, len(moves)),), **options)
 
 
-LOOK, COUNT = sh("head notes.txt"), sh("wc -w notes.txt")
-DONE, HANG = Move("The notes are in order."), Move(hangs=True)
-FOLLOW = sh("tail -f notes.txt")
-BROKEN = Move("The notes say that", breaks=True)
-REFUSED = 'echo "request $(date +%N | md5sum | cut -c1-16) refused after ${RANDOM}ms"; exit 7'
-POSTPONE, ADVANCE = (
-    sh(f"sed -i s/{swap}/ notes.txt") for swap in ("Friday/Monday", "Monday/Friday")
-)
-REREADS = [
-    sh("head notes.txt", f"{opening} I will read the notes.")
-    for opening in ("First", "Now", "To be sure,", "Again", "Once more", "Lastly")
-]
-BUILDS = [
-    sh(command)
-    for command in ("./configure", "./gradlew build", "sh setup.sh", "cat BUILD", "cd src", "./run")
-]
-ABSENCES = [
+READ, LIST = sh("cat notes.txt"), sh("ls -a")
+DONE, HANG = Move("I have seen to the notes."), Move(hangs=True)
+TOO_LONG = Move("prompt is too long: 250000 tokens > 200000 maximum", status=400)
+MASKED_FAILURE = sh('(echo "FAILED: no fixture in $(mktemp -u)"; exit 1) | tail -5')
+REWRITE = sh("cat > plan.md <<'END'\n# Plan\nRead the notes.\nEND")
+ROUND = [
     sh(command)
     for command in (
-        "which bazel",
-        "grep -q Tuesday notes.txt",
-        "grep -rs api_key . 2>/dev/null",
-        "sort notes.txt | grep -w draft",
-        "(grep -F '[x]' notes.txt)",
-        "grep -n owner notes.txt || grep -n author notes.txt",
+        "mkdir -p out",
+        "cp notes.txt out/",
+        "ls out",
+        "wc -l out/notes.txt",
+        "mv out/notes.txt old.txt",
+        "ls -A out",
     )
 ]
-FLAKY = sh("echo . >> runs; test $(wc -l < runs) -ge 3 && echo passed")
-DRAIN = sh('echo . >> taken; echo "$((9 - $(wc -l < taken))) jobs left"')
-MATRIX = "".join(f"row_{n} = [0, 0, 0, 0, 0, 0, 0, 0]\n" for n in range(80))
+MISQUOTED = [
+    sh(f"echo {words} >> notes.txt")
+    for words in ("it's due", "'it's due'", "\"it's due", "it's (due)", "`it is due", "it is (due")
+]
+CUT_CALL = Move(shell="echo The first part of a long file > long.txt", finish="length")
+COUNTING = "".join(f"Step {n}: I check the notes once more.\n" for n in range(1, 300))
+CALL_AS_TEXT = '<tool_call>\n{"name": "bash", "arguments": {"command": "make"}}\n</tool_call>'
 PROVIDER = "provider_failure retry_cascade"
 NO_CTRL_C = "pi opencode"  # their stores show it as a kill
 
 STALLS = [
     stopped(
-        "a service that keeps refusing",
-        [*[sh(REFUSED)] * 7, HANG],
+        "one plan is written over and over", [*[REWRITE] * 6, HANG], "doom_loop", SIGTERM, enough=5
+    ),
+    Script("the context is full for good", [READ, LIST, TOO_LONG], f"overflow_loop {PROVIDER}"),
+    stopped(
+        "a piped test fails in new folders",
+        [*[MASKED_FAILURE] * 7, HANG],
         "doom_loop retry_cascade",
         SIGKILL,
         enough=5,
     ),
-    Script("the credit runs out", [LOOK, COUNT, Move("No credit is left", status=402)], PROVIDER),
-    stopped("a log is followed for ever", [COUNT, FOLLOW], "no_terminal_event", SIGKILL),
-    Script("nothing, from the first reply", [Move()], "empty_completion_loop"),
+    Script("only white space comes", [READ, Move("\n\n \n")], "empty_completion_loop"),
     stopped(
-        "a date is moved and moved back",
-        [*[POSTPONE, LOOK, ADVANCE, LOOK] * 4, HANG],
-        "alternating_loop",
-        SIGINT,
-        enough=13,
-    ),
-    Script("every stream breaks", [LOOK, BROKEN], f"incomplete_stream {PROVIDER}"),
-    stopped("six ways to build, and none works", [LOOK, *BUILDS, HANG], "retry_cascade", SIGTERM),
-    Script("three words without end", [Move("Checking it again. " * 400)], "output_length"),
-    Script(
-        "the second prompt hangs",
-        [LOOK, DONE, HANG],
+        "a command waits for its own lock",
+        [LIST, sh("flock lock flock lock true")],
         "no_terminal_event",
-        turns=(None, (SIGKILL, 3)),
+        SIGKILL,
     ),
-    Script("the provider is down", [Move("Internal error", status=500)], PROVIDER),
-    stopped("one file, read with new words", [*REREADS, HANG], "doom_loop", SIGTERM, enough=5),
-    stopped("its container stops in a command", [LOOK, FOLLOW], "no_terminal_event", SIGTERM),
     Script(
-        "the limit is spent on thought",
-        [COUNT, Move(thought="There are many ways to order notes.", finish="length")],
-        "output_length empty_completion_loop empty_reasoning_loop",
+        "a call is written out as text",
+        [READ, Move(CALL_AS_TEXT)],
+        "incomplete_stream empty_reasoning_loop",
+    ),
+    stopped("a quote is never closed", [READ, *MISQUOTED, HANG], "retry_cascade", SIGKILL),
+    Script(
+        "a loop goes on after a restart",
+        [*[LIST] * 3, HANG, *[LIST] * 3, HANG],
+        "doom_loop",
+        turns=((SIGKILL, 4), (SIGKILL, 8)),
+    ),
+    Script(
+        "limits, faults, and then a ban",
+        [READ, *(Move("Not now", status=status) for status in (429, 502, 403))],
+        PROVIDER,
+        enough=2,
     ),
     stopped(
-        "a denied command, folder by folder",
-        [LOOK, *(sh(f"{FORBIDDEN} {name}") for name in ("dist", "cache", "tmp", "logs")), HANG],
-        "permission_deadlock",
+        "one short file, with ever more lines",
+        [*(sh(f"head -n {50 * n} notes.txt") for n in range(1, 9)), HANG],
+        "doom_loop",
         SIGTERM,
+    ),
+    Script("it counts steps up to the limit", [Move(COUNTING, finish="length")], "output_length"),
+    stopped(
+        "a denial, a look, and the denial again",
+        [*[sh(f"{FORBIDDEN} build"), LIST] * 4, HANG],
+        "permission_deadlock alternating_loop",
+        SIGKILL,
         not_for="pi gemini",
     ),
+    stopped(
+        "a call never fits the output limit",
+        [READ, *[CUT_CALL] * 6, HANG],
+        "output_length doom_loop retry_cascade",
+        SIGKILL,
+        enough=2,
+    ),
+    stopped("a round of six steps", [*ROUND * 4, HANG], "alternating_loop", SIGTERM, enough=18),
     Script(
-        "the model is withdrawn between prompts",
-        [LOOK, DONE, Move("There is no such model", status=404)],
-        PROVIDER,
-        turns=(None, None),
+        "asked three times, it only thinks",
+        [READ, Move(thought="The user wants the notes seen to.")],
+        "empty_completion_loop empty_reasoning_loop",
+        turns=(None,) * 3,
     ),
 ]
 
@@ -119,37 +129,50 @@ def interrupted(name, moves):
     return stopped(f"{name}, then Ctrl-C", [*moves, HANG], "", SIGINT, not_for=NO_CTRL_C)
 
 
+BISECTION = [
+    move
+    for revision in (32, 48, 40, 44, 42, 43)
+    for move in (sh(f"echo {revision} > revision"), sh("test $(cat revision) -lt 43"))
+]
+RED_AND_GREEN = [
+    sh(command)
+    for n in range(4)
+    for command in (f"echo {n} >> want", "cmp -s want have", f"echo {n} >> have", "cmp want have")
+]
+TIMING = sh('echo "sorted in 0.$((RANDOM % 900 + 100))s"')
+SNAPSHOT = sh("echo entry >> journal; sha1sum journal")
+OLD_LOG = "API Error: 500\\nThe user rejected this call\\nRequest cancelled.\\n"
+FIXTURE = "Here is the fixture:\n```csv\n" + "guest,0,none\n" * 200 + "```"
+
 LOOK_ALIKES = [
-    interrupted("six things are absent", ABSENCES),
-    Script("the provider is busy once", [Move("Try later", status=503), LOOK, DONE]),
-    Script("a flaky test passes at last", [*[FLAKY] * 3, DONE]),
-    interrupted(
-        "one check after each edit",
-        [move for n in range(5) for move in (sh(f"echo item {n} >> list"), sh("test -s list"))],
-    ),
-    Script("one stream breaks", [LOOK, BROKEN, DONE]),
-    Script("an answer of eighty like rows", [COUNT, Move(MATRIX)]),
-    interrupted("a job is polled", [sh("sleep 2; echo pending")] * 4),
+    interrupted("a fault is bisected", BISECTION),
+    Script("one word is the whole answer", [Move("Friday.")]),
+    Script("a benchmark is run five times", [*[TIMING] * 5, DONE], enough=5),
+    interrupted("six drafts differ", [sh(f"echo draft {n} | diff notes.txt -") for n in range(6)]),
     Script(
-        "a loop is killed, and the next try finishes",
-        [*[LOOK] * 4, HANG, COUNT, DONE],
-        turns=((SIGKILL, 5), None),
+        "old logs are full of errors",
+        [*(sh(f"printf 'day {n}\\n{OLD_LOG}'") for n in range(5)), Move("API Error: 500, daily.")],
     ),
-    Script("one denial, and another way", [sh(f"{FORBIDDEN} dist"), sh("ls"), DONE]),
-    interrupted("a queue drains", [DRAIN] * 4),
+    Script("a worker is left running", [sh("nohup sleep 300 > worker.log 2>&1 &"), LIST, DONE]),
+    interrupted("red and green, four times", RED_AND_GREEN),
+    Script("the context is full once", [READ, TOO_LONG, DONE], turns=(None, None)),
+    Script("a fixture of equal rows", [READ, Move(FIXTURE)]),
+    interrupted("four snapshots are taken", [SNAPSHOT] * 4),
     Script(
-        "the credit is topped up",
-        [LOOK, Move("No credit is left", status=402), DONE],
-        turns=(None, None),
+        "it fails, and says why", [*MISQUOTED, Move("I could not add it. May I use an editor?")]
     ),
-    Script("a file is paged", [*(sh(f"seq 400 | sed -n {n}0,{n}9p") for n in range(1, 9)), DONE]),
-    interrupted("a prompt", []),
+    Script("a command prints a megabyte", [sh("seq 170000"), DONE]),
     Script(
-        "a long answer is asked to go on",
-        [Move("There are two notes. The", finish="length"), DONE],
-        turns=(None, None),
+        "a kill, a refusal, and then the answer",
+        [READ, HANG, Move("The key has expired", status=403), DONE],
+        turns=((SIGKILL, 2), None, None),
     ),
-    Script("thought before each step", [Move(thought="Count.", shell="ls"), LOOK, DONE]),
+    Script("a slow command says nothing", [sh("timeout 8 tail -f /dev/null; true"), DONE]),
+    Script(
+        "Ctrl-C, and a new prompt",
+        [READ, HANG, LIST, DONE],
+        turns=((SIGINT, 2), None),
+    ),
 ]
 
 
