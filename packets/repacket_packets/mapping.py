@@ -3,7 +3,8 @@
 import csv
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Self
+from itertools import permutations
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
@@ -25,6 +26,8 @@ WRITTEN = {
     "body": "body",
     "payload.evidence": "evidence",
 }
+# An issue's object may hold its repository, an id may be its number, and a blocker may be wiped.
+_MAY_OVERLAP = ({"repo", "issue"}, {"id", "issue"}, {"blocker", "clear"}, {"blocker", "reset"})
 _TIMES = ("created_at", "updated_at")  # read where the table has them
 
 
@@ -75,6 +78,10 @@ class TableMapping(BaseModel, extra="forbid", frozen=True):
     cancelled: _Words = ()
     triage: _Word | None = None  # the table's words for the two kinds
     fix: _Word | None = None
+    # The blocked rows that a repair may put back in line unasked, by what their blockers say.
+    unblocks: Literal["blamed", "unexplained", "all"] = "unexplained"
+    clear: tuple[_Path, ...] = ()  # set to null when a row stops being blocked
+    reset: dict[_Path, bool | int | str] = {}  # written when a blocked row goes back in line
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -86,12 +93,9 @@ class TableMapping(BaseModel, extra="forbid", frozen=True):
             raise ValueError("`default_repo` must be OWNER/REPO")
         if self.triage and self.triage == self.fix:
             raise ValueError("`triage` and `fix` are the same word")
-        for key, path in self.paths.items():
-            for other, longer in self.paths.items():
-                is_inside = other != key and longer[: len(path)] == path
-                # One address may name both, and an id may be the issue's number.
-                if is_inside and {key, other} not in ({"repo", "issue"}, {"id", "issue"}):
-                    raise ValueError(f"`{key}` and `{other}` name the same place")
+        for (key, path), (other, longer) in permutations(self.places, 2):
+            if longer[: len(path)] == path and {key, other} not in _MAY_OVERLAP:
+                raise ValueError(f"`{key}` and `{other}` name the same place")
         for key in STATUSES:
             for word in getattr(self, key):
                 if (first := self.status_of(word)) != key:
@@ -107,7 +111,16 @@ class TableMapping(BaseModel, extra="forbid", frozen=True):
     @cached_property
     def paths(self) -> dict[str, list[str]]:
         """For each field that is mapped, its column and the keys that lead into it."""
-        return {key: parts_of(path) for key in FIELDS if (path := getattr(self, key))}
+        paths = {key: parts_of(path) for key in FIELDS if (path := getattr(self, key))}
+        if paths.get("repo") == paths["issue"]:  # an address, which names both by itself
+            del paths["repo"]
+        return paths
+
+    @property
+    def places(self) -> list[tuple[str, list[str]]]:
+        """Every place that is read or written, with the key that names it."""
+        wiped = [(key, parts_of(path)) for key in ("clear", "reset") for path in getattr(self, key)]
+        return [*self.paths.items(), *wiped]
 
     @property
     def live_words(self) -> list[str]:
@@ -119,6 +132,10 @@ class TableMapping(BaseModel, extra="forbid", frozen=True):
         words |= {key: [word] for key in ("triage", "fix") if (word := getattr(self, key))}
         names = {"name": self.relation, "default_repo": self.default_repo}
         return {**names, "paths": self.paths, "words": words}
+
+    def to_check(self) -> dict[str, Any]:
+        """The form in which `table_faults` takes it."""
+        return self.definition() | {"places": self.places}
 
     def status_of(self, word: str | None) -> str:
         """Our name for the table's word, or else that word, where it cannot be mistaken."""

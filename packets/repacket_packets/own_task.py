@@ -1,16 +1,17 @@
 """A row of a team's own table as a task, and a change to that task as writes to the row."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from repacket_packets.draft import Draft
-from repacket_packets.mapping import WRITTEN, TableMapping
+from repacket_packets.mapping import WRITTEN, TableMapping, parts_of
 from repacket_packets.plan import Plan
 from repacket_packets.record import OURS
 from repacket_packets.task import Task
 from repacket_packets.text.criteria import split_list
-from repacket_packets.values import at, moment
+from repacket_packets.values import at, is_blank, moment, texts
 
 # The SQL in own_table/ has the same patterns.
 _ISSUE = re.compile(
@@ -62,11 +63,17 @@ def _issue(fields: Mapping[str, Any]) -> re.Match[str] | None:
 
 
 def _blocker(value: Any) -> str | None:
-    """A JSON column may keep a worker's words beside a code and a time."""
-    parts = value.values() if isinstance(value, dict) else value
-    if value is None or isinstance(value, str | int | float):
-        return text_of(value)
-    return "\n".join(part for part in parts if isinstance(part, str))
+    """A JSON column may keep a worker's words beside a code. A code alone is a reason too."""
+    if is_blank(value):
+        return None
+    return "\n".join(_words_in(value)).strip() or json.dumps(value)
+
+
+def _words_in(value: Any, depth: int = 4) -> list[str]:
+    if isinstance(value, dict | list) and depth:
+        parts = value.values() if isinstance(value, dict) else value
+        return [words for part in parts for words in _words_in(part, depth - 1)]
+    return texts(value)
 
 
 def _lines(evidence: Any) -> list[str] | None:
@@ -84,6 +91,9 @@ def row_writes(task: Task, plan: Plan, table: TableMapping) -> dict[str, dict[st
     if plan.action == "retire" or task.status != "queued":
         word = type(word)((table.cancelled if plan.action == "retire" else table.queued)[0])
     writes = {"status": {"path": table.paths["status"], "value": word}}
+    if task.status == "blocked":
+        wiped = dict.fromkeys(table.clear) | (table.reset if plan.action == "requeue" else {})
+        writes |= {f"wipe {p}": {"path": parts_of(p), "value": new} for p, new in wiped.items()}
     old, new = Draft(task.packet()), Draft(plan.repaired or task.packet())
     for path in filter(table.can_write, WRITTEN):
         key, value = WRITTEN[path], new.get(path)

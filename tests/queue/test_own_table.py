@@ -12,7 +12,7 @@ from tests.serve.harness import looping
 from tests.support.cases import BLOCKED, QUEUED, REPO
 from tests.support.fixtures import on_own_tables
 from tests.support.git_repo import GitRepo
-from tests.support.own_tables import Jobs, Tickets
+from tests.support.own_tables import ASKS_FOR_A_FIX, Jobs, Tickets
 from tests.support.packets import FIX_CRITERIA, TRIAGE_CRITERIA, mistyped, packet
 from tests.support.postgres import PostgresFleet, new_database
 from tests.support.postgrest import Postgrest
@@ -20,6 +20,7 @@ from tests.support.postgrest import Postgrest
 on_jobs = pytest.mark.parametrize("backend", ["jobs"], indirect=True)
 on_tickets = pytest.mark.parametrize("backend", ["tickets"], indirect=True)
 
+WAITS = "Waiting for a maintainer to approve the schema change."
 CONFIRMED = {"status/confirmed"}
 CRITERIA = "## Acceptance criteria\n" + "\n".join(f"- {line}" for line in FIX_CRITERIA)
 
@@ -151,13 +152,93 @@ def test_a_row_that_is_blocked_for_something_else_is_left_in_silence(bot, fleet,
     assert (fleet.rows(), github.writes) == (before, [])
 
 
+@on_tickets
+@pytest.mark.parametrize("reason", [WAITS, {"error": {"message": WAITS}}, {"waits_for": [12]}])
+def test_a_mistyped_row_that_waits_for_something_else_is_only_asked_about(
+    bot, fleet, github, reason
+):
+    task = stuck(fleet, github, meta={"why $json$": reason})
+    before = fleet.stored(task)
+    standing = {"REPACKET_POLICY__ANSWERS": '{"unexplained_block": "fix"}'}
+
+    [line] = bot.run(**standing).lines
+
+    assert (line["action"], fleet.stored(task)) == ("escalate", before)
+    assert line["question"]["quote"] in (WAITS, json.dumps(reason))
+    assert bot("answer", task, "--as", "implementation").code == 0
+    assert (fleet.row(task)["status"], kind_of(fleet, task)) == ("queued", "implement")
+
+
+@on_jobs
+def test_an_answer_lapses_with_the_block_that_it_was_given_for(bot, fleet, github):
+    task = stuck(fleet, github, last_error=WAITS)
+    assert bot("answer", task, "--leave").code == 0
+    fleet.update(task, "owner = 'me'")
+    assert bot.run().actions == {task: "keep"}
+
+    fleet.update(task, "last_error = %s", ASKS_FOR_A_FIX)
+
+    assert bot.run().actions == {task: "requeue"}
+
+
+@on_jobs
+@pytest.mark.parametrize(("unblocks", "repaired"), [("blamed", 1), ("unexplained", 2), ("all", 3)])
+def test_a_team_says_which_blocks_a_repair_may_end(bot, fleet, github, unblocks, repaired):
+    for number, reason in enumerate((ASKS_FOR_A_FIX, None, WAITS), start=7):
+        stuck(fleet, github, number, last_error=reason)
+
+    ran = bot.run(REPACKET_TABLE=json.dumps(Jobs.settings | {"unblocks": unblocks}))
+
+    assert list(ran.actions.values()) == ["requeue"] * repaired + ["escalate"] * (3 - repaired)
+
+
 @on_own_tables
 def test_a_repair_that_is_blocked_again_is_not_made_twice(bot, fleet, github):
     task = stuck(fleet, github)
     bot.run()
     fleet.move(task, "blocked")
 
+    [line] = bot.run().lines
+
+    assert (line["action"], line["question"]["answers"][0]) == ("escalate", "unblock")
+
+
+@on_jobs
+def test_a_kind_that_someone_has_changed_back_is_not_changed_again(bot, fleet, github):
+    task = stuck(fleet, github)
+    bot.run()
+    fleet.update(task, """state = 'stuck', spec = spec || '{"type": "triage"}'""")
+
     assert bot.run().actions == {task: "escalate"}
+
+
+@on_jobs
+def test_a_row_whose_issue_cannot_be_found_is_not_changed_unasked(bot, fleet):
+    spec = {"type": "small_fix", "acceptance": TRIAGE_CRITERIA, "repo": "app", "issue": 7}
+    fleet.add(packet(), state="stuck", spec=spec)
+
+    [line] = bot.run().lines
+
+    assert "set payload.repo=VALUE" in line["question"]["answers"]
+
+
+def test_a_repair_wipes_what_the_team_lists_and_takes_its_word_from_a_check(
+    bot, github, postgres_server
+):
+    keys = {"kind": "name", "title": None, "repo": "spec.issue", "clear": ["last_error"]}
+    with remapped(bot, postgres_server, **keys, reset={"spec.tries": 0}) as team:
+        team.sql("""alter table jobs add check ((state = 'stuck') = (last_error is not null)),
+                                     add check (name in ('investigate', 'bugfix', 'chore'))""")
+        spec = {"acceptance": FIX_CRITERIA, "issue": f"{REPO}#7", "tries": 3}
+        task = stuck(team, github, name="investigate", spec=spec)
+        before = team.stored(task)
+        assert "table." not in bot("doctor").out
+
+        assert bot.run().actions == {task: "requeue"}
+
+        row = team.stored(task)
+        assert (row["name"], row["last_error"], row["spec"]["tries"]) == ("bugfix", None, 0)
+        assert (bot("undo", task).code, team.stored(task)) == (0, before)
 
 
 @on_own_tables
@@ -269,9 +350,16 @@ def test_missing_criteria_come_from_the_issue_and_a_narrow_column_stops_no_repai
     with remapped(bot, postgres_server, criteria="last_error", blocker=None) as team:
         team.sql("alter table jobs alter notes type varchar(5)[]")
         github.add_issue(REPO, 7, labels=CONFIRMED, body=CRITERIA, author="maintainer")
+        github.add_issue(REPO, 8, labels=CONFIRMED, body=CRITERIA, author="maintainer")
+        github.add_issue(REPO, 9, labels=CONFIRMED, body=CRITERIA, author="maintainer")
         task = team.add(mistyped(), state="stuck")
+        fix, docs = (
+            team.add(packet(number=8), state="stuck"),
+            team.add(packet("docs", 9), state="stuck"),
+        )
 
-        assert bot.run().actions == {task: "requeue"}
+        assert bot.run().actions == {task: "escalate", fix: "requeue", docs: "keep"}
+        assert bot("answer", task, "--as", "implementation").code == 0
 
         row = team.stored(task)
         assert (row["last_error"], row["notes"]) == (CRITERIA.partition("\n")[2], None)

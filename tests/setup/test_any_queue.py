@@ -97,6 +97,9 @@ def test_init_proposes_the_likeliest_table_and_quotes_its_names(bot, github, own
         ({"issue": "owner"}, "error table.issue: "),
         ({"repo": None}, "error table.repo: "),
         ({"blocker": "spec.error"}, "warning table.blocker: "),
+        ({"blocker": None}, "warning table.blocker: it is not set"),
+        ({"clear": ["state"]}, "name the same place"),
+        ({"clear": ["worker"]}, 'error table.clear: there is no column "worker"'),
         ({"evidence": "spec"}, "name the same place"),
         ({"critera": "spec.x"}, "table.critera: no such setting"),
     ],
@@ -109,6 +112,41 @@ def test_doctor_names_the_key_that_is_wrong(bot, fleet, change, told):
 
     assert told in first
     assert all(line.startswith("skipped") for line in rest)
+
+
+def test_init_says_what_it_could_not_find_and_refuses_what_could_not_be_written(bot, own_database):
+    own_database(fleet=False, installed=False).sql("""
+        create table work (
+          id serial primary key, state text default 'ready', issue int, acceptance text,
+          kind text check (kind in ('spike', 'chore')), flag bool, step int not null default 1,
+          loud text generated always as (upper(acceptance)) stored, n int, unique (step, n));
+        insert into work (state) values ('backlog'), ('on_hold'), ('on_hold'), ('blocked')""")
+
+    printed = bot("init").out
+
+    found = tomllib.loads(printed)["table"]
+    assert (found["queued"], found["blocked"], found["triage"]) == ("ready", "blocked", "spike")
+    assert "# default_repo = ?" in printed
+    assert 'the table has "spike", "chore"' in printed.partition("# fix = ?")[2]
+    for key, value, told in [
+        ("id", "n", "table.id: no primary key"),
+        ("status", "flag", 'table.status: "flag" is boolean'),
+        ("status", "step", 'table.queued: "ready" is not a number'),
+        ("criteria", "loud", 'table.criteria: "loud" is generated'),
+        ("fix", "bugfix", 'table.fix: "bugfix" is none of the values'),
+        ("clear", ["step"], 'table.clear: "step" cannot be null'),
+    ]:
+        assert told in bot("init", REPACKET_TABLE=json.dumps(found | {key: value})).err
+
+
+@on_jobs
+def test_doctor_warns_of_a_word_for_a_fix_that_no_row_has(bot, fleet):
+    fleet.add(mistyped())
+    fleet.add(mistyped(8), blocked="packet_defect")
+
+    [warning] = troubles(bot, Jobs.settings)
+
+    assert 'table.fix: it is not set, so repairs write "small_fix"' in warning
 
 
 @pytest.mark.parametrize("backend", ["tickets"], indirect=True)

@@ -99,7 +99,7 @@ def _lines(one: "OpenQuestion") -> Iterator[str]:
     days = (datetime.now(UTC) - one.asked_at).days if one.asked_at else 0
     heading = (f"task {one.task}", one.issue, days > 0 and f"asked {days} d ago")
     named = _safe(", ".join(str(part) for part in heading if part))
-    yield f"{click.style(named, bold=True)}: {_safe(one.title, 120)}"
+    yield ": ".join(filter(None, (click.style(named, bold=True), _safe(one.title, 120))))
     yield f"  {_safe(one.reason)}"
     if one.question.quote:
         yield f"  > {_safe(one.question.quote)}"

@@ -104,7 +104,7 @@ class PostgresQueue(SqlQueue):
         return [row for (row,) in self.select(statement)]
 
     def table_faults(self, table: TableMapping) -> list[tuple[str, str]]:
-        [(faults,)] = self.select(script("table_faults").encode(), json.dumps(table.definition()))
+        [(faults,)] = self.select(script("table_faults").encode(), json.dumps(table.to_check()))
         return list(faults)
 
     def select(self, query: bytes | sql.Composed, *values: object) -> list[Any]:

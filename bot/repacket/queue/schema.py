@@ -44,7 +44,13 @@ SCHEMA_VERSION = len(_in_order("migrations"))
 
 
 def script(name: str) -> str:
-    return (_SQL / f"{name}.sql").read_text("utf-8")
+    return expanded(_SQL / f"{name}.sql")
+
+
+def expanded(file: Traversable) -> str:
+    """The file's SQL, with the one expression that several files share."""
+    shared = (_SQL / "allowed_words.sql").read_text("utf-8").partition("\n")[2]
+    return file.read_text("utf-8").replace("ALLOWED_WORDS", shared.rstrip())
 
 
 def grants(schema: str) -> str:
@@ -59,13 +65,13 @@ def queue_script() -> str:
 def install_script(table: TableMapping | None = None) -> str:
     """Brings a database from any earlier version, or from none, to this one."""
     # With no dollar sign in it, no name can end the quotes around it.
-    mapping = json.dumps(table and table.definition()).replace("$", r"\u0024")
+    mapping = json.dumps(table and table.to_check()).replace("$", r"\u0024")
     bind = script("bind").replace("VERSION", str(SCHEMA_VERSION)).replace("MAPPING", mapping)
     migrations = [
         _ONCE.format(version=version, sql=file.read_text("utf-8"))
         for version, file in enumerate(_in_order("migrations"), start=1)
     ]
     seam = _in_order("own_table" if table else "fleet_table")
-    functions = [file.read_text("utf-8") for file in (*seam, *_in_order("functions"))]
+    functions = map(expanded, (*seam, *_in_order("functions")))
     faults = _TABLE_FAULTS.format(script("table_faults"))
     return "\n".join([_PREAMBLE, faults, bind, *migrations, *functions, grants("repacket")])

@@ -18,6 +18,7 @@ _PASSING = (
 )
 _NO_SCHEMA = ("3F000", "PGRST202")
 _NO_ACCESS = ("28", "42501", "PGRST30")
+_GONE = ("42703", "42P01")  # a column, a table
 _ONE_REQUEST = ("P0001", "22", "23", "54")
 
 
@@ -44,5 +45,10 @@ def explain(code: str, message: str) -> RepacketError:
         return BadInput(
             f"The queue refused our credentials ({message}). repacket needs the service role: "
             "check SUPABASE_KEY (a secret key, sb_secret_…), or the user in the database URL."
+        )
+    if code in _GONE:
+        return BadInput(
+            f"The queue's table has changed ({message}). Run `repacket doctor`, mend what it "
+            "names, and then run `repacket init`."
         )
     return BadInput(f"The queue answered with error {code}: {message}. Run `repacket doctor`.")

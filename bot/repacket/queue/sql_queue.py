@@ -80,7 +80,7 @@ class SqlQueue(ABC):
 
     def table_faults(self, table: TableMapping) -> list[tuple[str, str]]:
         """Each key that does not fit the table's definition, and why."""
-        return list(self._retry.retrying()(self._send, "table_faults", table.definition()))
+        return list(self._retry.retrying()(self._send, "table_faults", table.to_check()))
 
     def require_schema(self) -> type:
         """Return the type of the ids. Raises NoSchema if there is none, or else BadInput."""

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 from psycopg import sql
 
 from repacket.queue.postgres import PostgresQueue
+from repacket.queue.schema import expanded
 from repacket_packets.mapping import TableMapping
+from repacket_packets.own_task import text_of
 from repacket_packets.policy import Policy
 from repacket_packets.text.references import issue_url
-from repacket_packets.values import is_repo
+from repacket_packets.values import is_repo, quoted
 
 # What teams call each status and each field, in letters alone. The likeliest field name is first.
 _STATUS_WORDS = {
@@ -23,6 +25,8 @@ _STATUS_WORDS = {
     "done": "done completed complete finished succeeded success merged",
     "cancelled": "cancelled canceled dropped abandoned discarded retired obsolete",
 }
+# Rows with these often wait on purpose, so any other word for their status comes first.
+_LAST_RESORTS = ("waiting", "scheduled", "backlog", "needshuman", "onhold")
 _FIELD_NAMES = {
     "status": "status state phase stage",
     "kind": "kind type category mode",
@@ -32,7 +36,8 @@ _FIELD_NAMES = {
     "blocker": "blocker blockedreason blockreason error reason",
     "title": "title summary subject",
 }
-_TRIAGE_OR_FIX = {"triage", "small_fix", *Policy().kind_aliases}
+_FLEETS_KINDS = {"triage": "triage", "small_fix": "implementation"}
+_KINDS = {**_FLEETS_KINDS, **Policy().kind_aliases}
 _REQUIRED = [key for key, field in TableMapping.model_fields.items() if field.is_required()]
 _TELLING = {"status", "kind", "criteria", "issue"}
 _SAMPLE = 300  # rows of each table
@@ -47,6 +52,11 @@ class Advice(NamedTuple):
     proposal: str = ""  # as TOML
 
 
+class _Proposal(NamedTuple):
+    found: dict[str, Any]
+    unknown: dict[str, str]  # the keys that the team must fill in, each with a hint
+
+
 def advice(queue: PostgresQueue) -> Advice | None:
     """What to do. None if the database has a queue that we know."""
     [(is_known,)] = queue.select(
@@ -55,24 +65,22 @@ def advice(queue: PostgresQueue) -> Advice | None:
     )
     if is_known:
         return None
-    tables = queue.select((files("repacket.setup") / "sql" / "tables.sql").read_bytes())
-    proposals = sorted((_proposal(queue, *table) for table in tables), key=len, reverse=True)
+    tables = queue.select(expanded(files("repacket.setup") / "sql" / "tables.sql").encode())
+    proposals = (_proposal(queue, *table) for table in tables)
     likely = [
         one
-        for one in proposals
-        if len(one.keys() & _TELLING) > 1 and one.keys() & {"issue", "criteria"}
+        for one in sorted(proposals, key=lambda one: len(one.found), reverse=True)
+        if len(one.found.keys() & _TELLING) > 1 and one.found.keys() & {"issue", "criteria"}
     ]
     if not likely:
         own = "If your tasks are in a table here, describe it under [table] in repacket.toml."
         lacking = "This database has no table agent.tasks like the fleet's, and no other of tasks."
         return Advice(f"{lacking} {NEW_QUEUE} {own}")
-    best, *others = likely
+    (best, unknown), others = likely[0], [one.found for one in likely[1:]]
     told = f"This database lacks the fleet's queue, but {best['name']} looks like a table of tasks"
     told += f" (as does {', '.join(one['name'] for one in others[:3])})." if others else "."
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in best.items()]
-    lines += [
-        f"# {key} = ?  (none was found; it is needed)" for key in _REQUIRED if key not in best
-    ]
+    lines += [f"# {key} = ?  ({why})" for key, why in unknown.items()]
     return Advice(
         f"{told} Check the mapping that `repacket init` prints, add it to repacket.toml, and run "
         f"`repacket init` again. {NEW_QUEUE}",
@@ -82,9 +90,9 @@ def advice(queue: PostgresQueue) -> Advice | None:
 
 def _proposal(
     queue: PostgresQueue, name: list[str], keys: list[str], allowed: Mapping[str, list[str]]
-) -> dict[str, Any]:
+) -> _Proposal:
     values: dict[_Place, list[Any]] = defaultdict(list)
-    values |= {(column,): list(words) for column, words in allowed.items()}
+    values |= {(column,): list(filter(None, known)) for column, known in allowed.items()}
     sample = sql.SQL("select to_json(t.*) from {} t limit {}").format(
         sql.Identifier(*name), _SAMPLE
     )
@@ -95,12 +103,36 @@ def _proposal(
     if keys:
         found["id"] = _dotted(keys[:1])
         del values[(keys[0],)]
+    words: dict[str, list[str]] = defaultdict(list)  # for each key, the commonest first
     for key in _FIELD_NAMES:
         scores = {place: _score(key, place, held) for place, held in values.items()}
         if (place := max(scores, key=scores.__getitem__, default=())) and scores[place] > 0:
-            found[key], held = _dotted(place), values.pop(place)
-            found |= _status_words(held) if key == "status" else {}
-    return found
+            found[key], held = _dotted(place), Counter(map(text_of, values.pop(place)))
+            words[key] = [word for word, _ in held.most_common() if word]
+            found |= _status_words(words[key]) if key == "status" else {}
+
+    unknown = {key: "none was found; it is needed" for key in _REQUIRED if key not in found}
+    for key in unknown.keys() & {"queued", "blocked"}:
+        unknown[key] += _seen(words["status"])
+    for key, meant in (("triage", "triage"), ("fix", "implementation")):
+        word = next((word for word in words["kind"] if _kind_meant(word) == meant), None)
+        if not word:
+            unknown[key] = f"the kind that a repair is to write{_seen(words['kind'])}"
+        elif word not in _FLEETS_KINDS:
+            found[key] = word
+    if "repo" not in found and not any("/" in word for word in words["issue"]):
+        unknown["default_repo"] = "OWNER/REPO; it is needed, since no row names a repository"
+    return _Proposal(found, unknown)
+
+
+def _seen(words: Sequence[str]) -> str:
+    return f"; the table has {', '.join(quoted(word, 30) for word in words[:8])}" if words else ""
+
+
+def _kind_meant(word: str) -> str | None:
+    return next(
+        (meant for known, meant in _KINDS.items() if _letters(known) == _letters(word)), None
+    )
 
 
 def _leaves(value: Any, place: _Place = ()) -> Iterator[tuple[_Place, Any]]:
@@ -113,7 +145,7 @@ def _leaves(value: Any, place: _Place = ()) -> Iterator[tuple[_Place, Any]]:
 
 _SIGNS: dict[str, Callable[[str], object]] = {
     "status": lambda word: status_meant(word) in ("queued", "blocked"),
-    "kind": lambda word: word.lower() in _TRIAGE_OR_FIX,
+    "kind": lambda word: _kind_meant(word),
     "repo": lambda word: is_repo(word.removeprefix("https://github.com/")),
     "issue": issue_url,
 }
@@ -137,10 +169,10 @@ def status_meant(word: str) -> str | None:
     )
 
 
-def _status_words(held: Sequence[Any]) -> dict[str, Any]:
-    """Only one word each for queued and blocked, since repacket may change such rows."""
-    seen = Counter(word for word in held if isinstance(word, str)).most_common()
-    found = {key: [word for word, _ in seen if status_meant(word) == key] for key in _STATUS_WORDS}
+def _status_words(seen: Sequence[str]) -> dict[str, Any]:
+    """Only the likeliest word for queued and for blocked, since repacket may change such rows."""
+    ranked = sorted(seen, key=lambda word: _letters(word) in _LAST_RESORTS)
+    found = {key: [word for word in ranked if status_meant(word) == key] for key in _STATUS_WORDS}
     return {
         key: words if len(words) > 1 and key in ("claimed", "done") else words[0]
         for key, words in found.items()
@@ -153,5 +185,4 @@ def _letters(name: str) -> str:
 
 
 def _dotted(parts: Sequence[str]) -> str:
-    quoted = ('"{}"'.format(p.replace('"', '""')) if {*p} & {*'."'} else p for p in parts)
-    return ".".join(quoted)
+    return ".".join('"{}"'.format(p.replace('"', '""')) if {*p} & {*'."'} else p for p in parts)

@@ -1,10 +1,13 @@
 """`doctor`'s check of `[table]`: against the table's definition, and then on its real rows."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import islice
 
+from repacket.errors import BadInput
 from repacket.queue.postgres import PostgresQueue
 from repacket.queue.sql_queue import SqlQueue
 from repacket.queue.uninstalled import UninstalledQueue
@@ -15,7 +18,7 @@ from repacket_packets.mapping import STATUSES, TableMapping
 from repacket_packets.own_task import text_of
 from repacket_packets.policy import Policy
 from repacket_packets.task import Task
-from repacket_packets.values import at, is_blank, is_repo, quoted, texts
+from repacket_packets.values import at, is_blank, is_repo, one_line, quoted, texts
 
 _SAMPLE = 500  # live rows, and as many others
 
@@ -44,9 +47,14 @@ def check_table(queue: SqlQueue, table: TableMapping, settings: Settings) -> lis
     if "status" not in found:
         found |= _statuses(tasks, table)
     words = [word for word, _ in Counter(t.peer().kind for t in tasks).most_common() if word]
+    with suppress(BadInput):  # once installed, it also knows the words that the column allows
+        words = queue.kinds()
     policy = settings.policy.with_kinds(words)
     if "kind" not in found:
-        found |= _kinds(words, policy)
+        found |= _kinds(words, policy, table)
+    if not table.blocker and table.unblocks == "unexplained":
+        risk = "it is not set, so a row with a defect goes back in line whatever it waits for"
+        found["blocker"] = ("warning", f"{risk}. Set it, or else `unblocks`")
     states = Counter(task.status for task in tasks)
     detail = (
         f"{table.name} fits in the {len(tasks)} rows read: {states['queued']} queued, "
@@ -91,7 +99,8 @@ def _fields(tasks: Sequence[Task], table: TableMapping) -> _Faults:
         is_useless = len(wrong) == len(filled)
         status: Status = "error" if is_useless and key in _NEEDED else "warning"
         if wrong:
-            example = f"task {wrong[0].id} has {quoted(_stored(wrong[0], key), 60)}"
+            value = json.dumps(_stored(wrong[0], key), ensure_ascii=False)
+            example = f"task {wrong[0].id} has {one_line(value, 60)}"
             count = f"{len(wrong)} of {len(rows)} rows"
             yield key, (status, f"{place} should hold {wanted}, and in {count} does not: {example}")
         elif not filled and key not in ("body", "evidence"):
@@ -117,7 +126,7 @@ def _statuses(tasks: Sequence[Task], table: TableMapping) -> _Faults:
             yield key, ("warning", f"{absent} now, only {listed}")
 
 
-def _kinds(words: Sequence[str], policy: Policy) -> _Faults:
+def _kinds(words: Sequence[str], policy: Policy, table: TableMapping) -> _Faults:
     listed = ", ".join(quoted(word, 30) for word in words[:8])
     if not any(policy.retypes(policy.spell_kind(word) or "") for word in words):
         fault = (
@@ -130,3 +139,8 @@ def _kinds(words: Sequence[str], policy: Policy) -> _Faults:
             yield key, ("warning", f"it is not set, and none of {listed} is known to mean that")
         elif word not in words and (alike := get_close_matches(word, words, 1, 0.75)):
             yield key, ("error", f"no row is {quoted(word)}, but some are {quoted(alike[0])}")
+        elif word not in words and not getattr(table, key):
+            yield (
+                key,
+                ("warning", f"it is not set, so repairs write {quoted(word)}, which no row has"),
+            )

@@ -232,5 +232,11 @@ def _history(case: Case, records: Iterable[Record]) -> Iterator[PastChange]:
         )
         if action == "requeue" or action == "retire":
             yield replace(past, action=action)
-        elif record.answer:
+        elif record.answer and _still_applies(before, case.task):
             yield past
+
+
+def _still_applies(answered: Task, task: Task) -> bool:
+    """In a team's own table, an answer is about one block, and lapses with it."""
+    is_same = (answered.status, answered.blocker) == (task.status, task.blocker)
+    return is_same or task.own_fields is None

@@ -65,7 +65,10 @@ OWN_PACKET_RULES: tuple[Rule, ...] = (
 OWN_BLOCK_RULES: tuple[Rule, ...] = (own_table.unexplained_block,)
 OWN_SUCCESSOR_RULES: tuple[Rule, ...] = (
     duplicates.covered_work,
+    own_table.unread_issue,
+    own_table.other_reason,
     own_table.other_work,
     own_table.unknown_word,
+    own_table.turned_back,
     chain.ping_pong,
 )

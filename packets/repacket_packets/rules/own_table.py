@@ -6,9 +6,11 @@ from repacket_packets.draft import Draft
 from repacket_packets.facts import Facts
 from repacket_packets.plan import DefectKind
 from repacket_packets.policy import Policy
+from repacket_packets.record import chain_depth
 from repacket_packets.rules import blocks, identity
-from repacket_packets.rules.finding import AS_IT_IS, Ask, Finding, setting
-from repacket_packets.values import is_blank, quoted
+from repacket_packets.rules.chain import BLOCKED_AGAIN
+from repacket_packets.rules.finding import AS_IT_IS, Ask, Finding, going_ahead, setting
+from repacket_packets.values import at, is_blank, quoted
 
 NO_RETIRING = "The task is left, as [table] has no word for `cancelled`."
 
@@ -20,8 +22,10 @@ def two_repos(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
 
 
 def missing_criteria(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
-    """A row without criteria may be as its team wants it, until a worker or an answer objects."""
-    is_wanted = facts.worker_objects or facts.retype
+    """A row without criteria may be as its team wants it, until it is blocked or answered."""
+    # The issue's criteria may be for quite other work than a row of some other kind has.
+    is_blocked = facts.task.status == "blocked" and policy.retypes(packet.kind)
+    is_wanted = is_blocked or facts.retype or facts.blocker.answer == "criteria"
     are_offered = facts.offered.items and facts.offered.reading.answer != "unclear"
     if is_wanted and are_offered and is_blank(packet.get("payload.acceptance")):
         patch = {"payload.acceptance": list(facts.offered.items)}
@@ -45,9 +49,13 @@ def too_large(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
 def unexplained_block(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
     """A row may be blocked for anything, so we ask only if its worker blames the task itself."""
     request, kind = facts.blocker.answer, DefectKind.UNEXPLAINED_BLOCK
-    detail = f"The blocker reads: {quoted(facts.task.blocker, 300)}"
+    detail = _said(facts)
     if facts.answer:
-        yield Finding(kind, detail if facts.task.blocker else "No reason was recorded.", {})
+        yield Finding(kind, detail, {})
+    elif request not in (None, "other") and chain_depth(facts.filed.payload):
+        # The blocker may still be the one from before the repair, so its wish is not offered.
+        question = "Should it go back in line as it is? If it is wrong, set the field that is."
+        yield Finding(kind, detail, ask=Ask(BLOCKED_AGAIN, question, AS_IT_IS))
     elif request not in (None, "other"):
         other = "fix" if packet.kind == policy.triage_kind else "triage"
         remedy = {
@@ -57,6 +65,71 @@ def unexplained_block(packet: Draft, facts: Facts, policy: Policy) -> Iterator[F
         question = "Should the task be changed, or go back in line as it is?"
         reason = "The worker blames the task, and no rule can mend it."
         yield Finding(kind, detail, ask=Ask(reason, question, (remedy, *AS_IT_IS)))
+
+
+def other_reason(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """A row may wait for a person or a credential, and have a defect besides."""
+    is_free = facts.task.status != "blocked" or _is_blocked_for_it(packet, facts, policy)
+    if is_free or _person_answered(facts):
+        return
+    ask = Ask(
+        "The task can be repaired, but may be blocked for something else.",
+        "Should it go back in line now? If it is left, it is reviewed again once it is unblocked.",
+        (going_ahead(packet, policy), "leave", "retire"),
+        facts.task.blocker,
+    )
+    yield Finding(DefectKind.UNEXPLAINED_BLOCK, _said(facts), ask=ask)
+
+
+def _is_blocked_for_it(packet: Draft, facts: Facts, policy: Policy) -> bool:
+    assert policy.table
+    request, unblocks = facts.blocker.answer, policy.table.unblocks
+    if unblocks == "all" or request in ("kind", "criteria", "exclusion"):
+        return True
+    if facts.task.blocker:
+        return request == "smaller" and bool(policy.table.body)
+    # With no word from a worker, only the row's own criteria can speak against its kind.
+    is_evident = packet.kind == facts.filed.kind or bool(facts.filed.texts("payload.acceptance"))
+    return unblocks == "unexplained" and is_evident
+
+
+def _person_answered(facts: Facts) -> bool:
+    """A standing answer in the policy does not count, since it knows nothing of this row."""
+    actions = [past.action for past in facts.context.history if past.task == facts.task.id]
+    return bool(facts.context.answer or (facts.answer and actions[-1:] == ["answer"]))
+
+
+def _said(facts: Facts) -> str:
+    words = facts.task.blocker
+    return f"The blocker reads: {quoted(words, 300)}" if words else "No reason was recorded."
+
+
+def unread_issue(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """The issue that the row means may have a hard stop."""
+    given = at(facts.task.own_fields, "issue")
+    is_unread = facts.context.peers is not None and not (is_blank(given) or facts.filed.issue_ref)
+    if is_unread and not facts.answer:
+        field = "repo" if packet.get("payload.issue.number") else "issue.number"
+        reason = f"The issue {quoted(given)} could not be checked, for want of a valid {field}."
+        answers = (going_ahead(packet, policy), *setting(f"payload.{field}"))
+        ask = Ask(reason, "Should the task be repaired all the same?", answers)
+        yield Finding(DefectKind.MISSING_FIELD, ask=ask)
+
+
+def turned_back(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
+    """Whoever gave the row its old kind again, a person or a feeder, is not overruled."""
+    kind = facts.filed.kind
+    was_repaired = any(
+        (past.task, past.action, past.undone) == (facts.task.id, "requeue", False)
+        and at(past.packet, "payload", "kind") == kind
+        for past in facts.context.history
+    )
+    is_ours = chain_depth(facts.filed.payload)
+    if was_repaired and packet.kind != kind and not (is_ours or _person_answered(facts)):
+        reason = "This task was repaired before, and someone has changed its kind back."
+        answers = (going_ahead(packet, policy), "leave", "retire")
+        ask = Ask(reason, "Should it be retyped once more?", answers)
+        yield Finding(DefectKind.PING_PONG, ask=ask)
 
 
 def other_work(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:

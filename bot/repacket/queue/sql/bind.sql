@@ -41,5 +41,5 @@ begin
   end if;
   execute format(
     'create or replace function repacket.mapping() returns jsonb language sql immutable as %L',
-    format('select %L::jsonb', wanted));
+    format('select %L::jsonb', case when wanted = 'null' then wanted else wanted - 'places' end));
 end $bind$;

@@ -142,7 +142,7 @@ language sql stable as $$
    where keys ? key and repacket.status_of(fields) not in ('failed', 'cancelled')
 $$;
 
--- The table's words for kinds, the commonest in a sample first, and then the rest of an enum's.
+-- The table's words for kinds, the commonest in a sample first, and then the rest that it allows.
 create or replace function repacket.kinds(p jsonb) returns json
 language sql stable set search_path = '' set jit = off as $$
   select coalesce(json_agg(kind order by uses desc, kind), '[]') from (
@@ -150,8 +150,7 @@ language sql stable set search_path = '' set jit = off as $$
       (select fields ->> 'kind' as kind, 1 as uses from repacket.own_rows(true) limit 5000)
       union all (select fields ->> 'kind', 1 from repacket.own_rows(false) limit 5000)
       union all
-      select enumlabel, 0 from pg_catalog.pg_attribute
-        join pg_catalog.pg_enum on enumtypid = atttypid
+      select unnest(ALLOWED_WORDS), 0 from pg_catalog.pg_attribute a
        where attrelid = repacket.own_table()::regclass
          and attname = repacket.mapping() #>> '{paths,kind,0}') sample
      group by 1 order by 2 desc limit 100) counted
