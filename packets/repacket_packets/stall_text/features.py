@@ -1,7 +1,6 @@
 """An issue as the numbers that the models weigh. A feature's first word is its group."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -15,13 +14,12 @@ Features = dict[str, float]
 _MOST_CHARACTERS = 4_000
 _FENCE = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.M | re.S)
 _LINK = re.compile(r"https?://\S+")
+_RUN_IN_HEADING = re.compile(r"(?<!\S)#{2,4} ([^#?]{1,40}\?)?")
+_RUN_IN_BLOCK = re.compile(r"(?<!\S)(?:(```|\*\*[^*]{1,40}\*\*)|(?=- ))")
 _MOST_WORDS = 110
 _USUAL_WORDS = 70
 _LEAD_WORDS = 35
 _MOST_TITLE_WORDS = 40
-# Words are many and each is rare, so together they get a fixed share of the say.
-_WORDS_NORM = 3.2
-_FEWEST_WORDS = 25
 # These tell who wrote a text, not what it says.
 _STYLE_WORDS = frozenset(
     stems("""
@@ -47,7 +45,6 @@ _PARTS_OF_THE_PRODUCT = (
     "serving",
     "web",
 )
-_NAMES_OF_AN_AGENT = ("product", "maybe_product", "agent", "model", "session")
 _STUCK = ("stuck_in_loop", "stall", "loop", "freeze")
 _PLAIN_SYMPTOMS = {
     **dict.fromkeys(_STUCK, "stuck"),
@@ -58,12 +55,13 @@ _PLAIN_SYMPTOMS = {
     **dict.fromkeys(("waits", "long_time"), "waiting"),
 }
 _ADVERBS = ("often", "keeps", "endless", "silent")
-_FILLERS = ("often", "keeps")
 _AT_WORK = ("machinery", "activity", "agent", "model", "vocabulary", "compaction", "thought")
 
 
 def title_and_blocks(title: str, body: str) -> tuple[str, list[str]]:
     """Return the title, and the paragraphs that tell what happened."""
+    if title.strip() and "\n" not in body.strip():
+        body = _with_line_breaks(body)
     if len(body) > _MOST_CHARACTERS:
         body = _FENCE.sub("", body)[:_MOST_CHARACTERS]
     if not title.strip():
@@ -74,11 +72,17 @@ def title_and_blocks(title: str, body: str) -> tuple[str, list[str]]:
     return title[:_MOST_CHARACTERS], blocks
 
 
-def _weighed_by_place(words: list[str]) -> tuple[dict[Concept, float], Features, list[Concept]]:
+def _with_line_breaks(body: str) -> str:
+    """A form that was exported on one line would otherwise be read as one long heading."""
+    if not body.lstrip().startswith(("##", "**")):
+        return body
+    return _RUN_IN_BLOCK.sub(r"\n\1\n", _RUN_IN_HEADING.sub(r"\n### \1\n", body))
+
+
+def _weighed_by_place(words: list[str]) -> tuple[dict[Concept, float], Features]:
     """Any long text has an "again" and a "nothing" somewhere, so later sentences count for less."""
     concepts: dict[Concept, float] = {}
     claims: dict[str, float] = {}
-    sequence: list[Concept] = []
     read = 0
     for sentence in _sentences(words):
         share = min(1.0, _LEAD_WORDS / max(read, 1))
@@ -87,9 +91,8 @@ def _weighed_by_place(words: list[str]) -> tuple[dict[Concept, float], Features,
             concepts.setdefault(concept, share)
         for claim in _settings(said):
             claims.setdefault(claim, share)
-        sequence += said
         read += len(sentence)
-    return concepts, claims, sequence
+    return concepts, claims
 
 
 def features_of(title: str, blocks: list[str]) -> Features:
@@ -97,10 +100,9 @@ def features_of(title: str, blocks: list[str]) -> Features:
     title_words = stems(title)
     all_words = [*title_words, ".", *stems(" . ".join(blocks))]
     words = all_words[:_MOST_WORDS]
-    distinct = dict.fromkeys(f"word {word}" for word in words if word not in _STYLE_WORDS)
-    found = dict.fromkeys(distinct, _WORDS_NORM / max(len(distinct), _FEWEST_WORDS) ** 0.5)
+    found = _wording(title_words[:_MOST_TITLE_WORDS], words)
 
-    concepts, claims, sequence = _weighed_by_place(words)
+    concepts, claims = _weighed_by_place(words)
     found.update(claims)
     groups: dict[str, float] = {}
     for (group, name), share in concepts.items():
@@ -108,9 +110,7 @@ def features_of(title: str, blocks: list[str]) -> Features:
         groups[group] = groups.get(group, 0) + share**2
     share = min(1.0, _USUAL_WORDS / len(words)) ** 0.5
     found |= {f"{group} count": count**0.5 * share for group, count in groups.items()}
-    found |= {claim: n**0.5 / 2 * share for claim, n in Counter(_claims(sequence)).items()}
     in_title = list(concepts_in(title_words[:_MOST_TITLE_WORDS]))
-    found.update((f"{claim} in title", 0.8) for claim in _claims(in_title))
     found.update((f"{claim} in title", 1.0) for claim in _settings(in_title))
     for group, name in in_title:
         found[f"{group} in title"] = 0.8
@@ -122,20 +122,26 @@ def features_of(title: str, blocks: list[str]) -> Features:
         found["other_matter long, and nothing plain in title"] = max(
             0, 1 - _USUAL_WORDS / len(all_words)
         )
-        if any(name == "failure" for _, name in in_title):
-            found["other_matter only an error in title"] = 1.0
 
     if _ASKS_FOR_SOMETHING.match(title):
         found["other_matter asked for in title"] = 1.5
     if _TAGGED_AS_REQUEST.match(title):
         found["other_matter tagged as a request"] = 1.0
-    if _retells_a_step(words[len(title_words) : _USUAL_WORDS]):
-        found["symptom retold"] = 0.6 * share**2
-    if "elsewhere" not in groups and any(name in _NAMES_OF_AN_AGENT for _, name in concepts):
-        found["agent and no other"] = 1.0
-    if "symptom" in groups and not groups.keys() & {"healthy", "other_matter"}:
-        found["symptom and no other"] = 1.0
     return found
+
+
+def _wording(title: list[str], words: list[str]) -> Features:
+    """Words are many and each is rare, so each kind gets a fixed share of the say."""
+    pairs = [f"pair {a} {b}" for a, b in pairwise(words) if a not in ".," and b not in ".,"]
+    return (
+        _sharing(3.2, [f"word {word}" for word in words if word not in _STYLE_WORDS], fewest=25)
+        | _sharing(2.0, [f"title {word}" for word in title if word not in _STYLE_WORDS], fewest=6)
+        | _sharing(3.0, pairs, fewest=25)
+    )
+
+
+def _sharing(norm: float, names: list[str], fewest: int) -> Features:
+    return dict.fromkeys(names, norm / max(len(set(names)), fewest) ** 0.5)
 
 
 def _sentences(words: list[str]) -> list[list[str]]:
@@ -162,28 +168,3 @@ def _settings(sentence: list[Concept]) -> Iterator[str]:
             yield "symptom on the work itself"
     if len(kinds) > 1 and not in_product:
         yield "symptom of two kinds"
-
-
-def _claims(sequence: list[Concept]) -> Iterator[str]:
-    """A stuck agent and a stuck progress bar differ in what was named before the symptom."""
-    subject = "nothing"
-    for group, name in sequence:
-        if group == "agent" and name not in ("vocabulary", "activity"):
-            subject = "session" if name == "session" else "agent"
-        elif group == "elsewhere":
-            subject = group
-        elif name in _PARTS_OF_THE_PRODUCT:
-            subject = "product"
-        elif name in _STUCK:
-            yield f"claim stuck of {subject}"
-        elif group in ("symptom", "healthy", "work") and name not in _FILLERS:
-            yield f"claim {group} of {subject}"
-
-
-def _retells_a_step(words: list[str]) -> bool:
-    """A loop is often told by example: it runs the tests, reads the log and runs the tests."""
-    for sentence in _sentences(words):
-        pairs = [pair for pair in pairwise(sentence) if len(pair[0]) + len(pair[1]) > 6]
-        if len(set(pairs)) < len(pairs):
-            return True
-    return False

@@ -1,10 +1,14 @@
 """Fit the models that recognise stall issues, cross-validate them, and write weights.json.
 
-Run as `python packets/training/stall_text/train.py`. The issues beside this file are model-written
-and model-labelled, and a file's name is its label. asides.txt holds remarks that any issue about an
-agent may make, stall or not.
+    real_issues.py CLONES > real.jsonl
+    train.py --real real.jsonl [--cross-validate]
+
+The issues beside this file are model-written and model-labelled, and a file's name is its label.
+asides.txt holds remarks that any issue about an agent may make, stall or not. The shipped weights
+are fitted to the real issues too; without them the model raises more false alarms.
 """
 
+import argparse
 import json
 from collections import Counter
 from itertools import cycle, islice
@@ -12,7 +16,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from repacket_packets.stall_text.features import Features, features_of, title_and_blocks
 from repacket_packets.stall_text.model import (
@@ -21,7 +24,6 @@ from repacket_packets.stall_text.model import (
     SUBJECT,
     SYMPTOM,
     Models,
-    likely_patterns,
     reports_stall,
 )
 
@@ -37,46 +39,8 @@ ORDINARY = "ordinary"
 SUBJECT_SIGNS = {"agent": 1, "elsewhere": -1}
 SYMPTOM_SIGNS = {"symptom": 1, "healthy": -1, "other_matter": -1}
 PATTERN_SIGNS = {"topic": 1, "symptom": 1}
-# Real reports are blunter than these examples, and say it in the title. So the weights of the
-# plainest features are drawn towards these values, and all others towards zero.
-SUBJECT_PRIORS = {"agent and no other": 2.0, "agent product": 2.0, "elsewhere count": -2.0}
-SYMPTOM_PRIORS = {
-    "symptom stuck_in_loop": 3.0,
-    "symptom stuck_in_loop in title": 4.0,
-    "symptom stall in title": 2.0,
-    "symptom loop in title": 2.0,
-    "symptom nudge": 2.0,
-    "symptom no_finish in title": 2.0,
-    "topic no_waits in title": -4.0,
-    "elsewhere in title": -2.0,
-    "elsewhere web in title": -3.0,
-    "other_matter setup in title": -3.0,
-    "claim stuck of agent": 2.0,
-    "claim stuck of agent in title": 2.0,
-    "claim stuck of product": -2.0,
-    "claim stuck of product in title": -1.0,
-    "other_matter asked for in title": -2.5,
-    "symptom stuck at work in title": 1.5,
-    "other_matter display in title": -2.0,
-    "other_matter slow in title": -3.0,
-    "other_matter crash in title": -3.0,
-    "healthy false_alarm": -2.0,
-    "other_matter tagged as a request": -4.0,
-    "other_matter long, and nothing plain in title": -11.0,
-    "other_matter only an error in title": -1.5,
-    "symptom stuck alone in title": 1.5,
-    "symptom of the work itself in title": 1.5,
-    "symptom on the work itself in title": 1.5,
-    "other_matter regression in title": -3.0,
-    "other_matter control in title": -3.0,
-    "other_matter conduct in title": -2.0,
-    "other_matter serving in title": -2.0,
-    "other_matter shutdown in title": -3.0,
-    "other_matter wrong_value in title": -2.0,
-    "other_matter input in title": -2.0,
-    "symptom freeze in title": 1.5,
-    "symptom stops in title": 2.0,
-}
+# The weights of these features are drawn towards these values, and all others towards zero.
+SUBJECT_PRIORS = {"agent product": 2.0, "elsewhere count": -2.0}
 # Most stalls fit no pattern, so a fit is slow to name one even when the title does.
 PATTERN_PRIORS = {
     "overflow_loop": {"topic compaction in title": 3.0, "topic compaction": 2.0},
@@ -96,12 +60,21 @@ PATTERN_PRIORS = {
 }
 # How often a text names an agent says nothing of a symptom, though a fit would find that it does.
 NO_SYMPTOMS = ("agent ", "elsewhere count", "topic count", "topic in title")
+# The patterns have too few examples to learn from these.
+FINE_WORDING = ("pair ", "title ")
+# A real issue counts for this many written ones, and few real ones are stalls.
+REAL_WEIGHT = {True: 10.0, False: 3.0}
 PENALTY = 4.0
+SYMPTOM_PENALTY = 9.0
 STEPS = 150
 SMALLEST_WEIGHT = 0.05
-FOLDS = 7
+FOLDS = 5
 
-Case = tuple[Features, bool]
+
+class Case(NamedTuple):
+    found: Features
+    answer: bool
+    weight: float = 1.0
 
 
 class Example(NamedTuple):
@@ -135,84 +108,116 @@ def examples() -> list[Example]:
     return known
 
 
-def train(known: list[Example]) -> Models:
+def real_cases(path: Path) -> list[Case]:
+    issues = map(json.loads, path.read_bytes().splitlines())
+    return [
+        Case(
+            features_of(*title_and_blocks(i["title"], i["body"])),
+            i["stall"],
+            REAL_WEIGHT[i["stall"]],
+        )
+        for i in issues
+    ]
+
+
+def stall_models(known: list[Example], real: list[Case]) -> Models:
     def stalls_against(*labels: str) -> list[Case]:
         return [
-            (found, example.label == STALL)
+            Case(found, example.label == STALL)
             for example in known
             if example.label in (STALL, *labels)
             for found in (example.found, example.padded)
         ]
 
-    symptoms = [
-        ({name: value for name, value in found.items() if not name.startswith(NO_SYMPTOMS)}, stall)
-        for found, stall in stalls_against(AGENT_ISSUE, ORDINARY)
-    ]
-    models = {
-        SUBJECT: fit(stalls_against(OTHER_SOFTWARE, ORDINARY), SUBJECT_SIGNS, SUBJECT_PRIORS),
-        SYMPTOM: fit(symptoms, SYMPTOM_SIGNS, SYMPTOM_PRIORS),
+    # Every real issue is from an agent's tracker, so none is an example of another subject.
+    subjects = stalls_against(OTHER_SOFTWARE, ORDINARY) + [case for case in real if case.answer]
+    symptoms = stalls_against(AGENT_ISSUE, ORDINARY) + real
+    return {
+        SUBJECT: fit(subjects, SUBJECT_SIGNS, SUBJECT_PRIORS),
+        SYMPTOM: fit(symptoms, SYMPTOM_SIGNS, {}, NO_SYMPTOMS, SYMPTOM_PENALTY),
     }
+
+
+def pattern_models(known: list[Example]) -> Models:
     stalls = [(e.found, e.patterns or [NO_PATTERN]) for e in known if e.label == STALL]
+    models = {}
     for name in sorted({name for _, names in stalls for name in names}):
-        cases = [(found, name in names) for found, names in stalls]
-        models[name] = fit(cases, PATTERN_SIGNS, PATTERN_PRIORS.get(name, {}))
+        cases = [Case(found, name in names) for found, names in stalls]
+        models[name] = fit(cases, PATTERN_SIGNS, PATTERN_PRIORS.get(name, {}), FINE_WORDING)
     return models
 
 
-def fit(cases: list[Case], signs: dict[str, int], priors: dict[str, float]) -> dict[str, float]:
+def fit(
+    cases: list[Case],
+    signs: dict[str, int],
+    priors: dict[str, float],
+    ignored: tuple[str, ...] = (),
+    penalty: float = PENALTY,
+) -> dict[str, float]:
     """Ridge logistic regression over the features that occur more than twice."""
-    counts = Counter(name for found, _ in cases for name in found)
-    names = sorted(name for name, count in counts.items() if count > 2)
-    rows = np.array([[found.get(name, 0.0) for name in names] for found, _ in cases])
-    answers = np.array([answer for _, answer in cases], dtype=float)
+    counts = Counter(name for case in cases for name in case.found)
+    names = sorted(name for name, n in counts.items() if n > 2 and not name.startswith(ignored))
+    column_of = {name: at for at, name in enumerate(names)}
+    cells = [
+        (at, column_of[name], value)
+        for at, case in enumerate(cases)
+        for name, value in case.found.items()
+        if name in column_of
+    ]
+    rows, columns, values = map(np.array, zip(*cells, strict=True))
+    answers = np.array([case.answer for case in cases])
+    say = np.array([case.weight for case in cases])
     sign = np.array([signs.get(name.split()[0], 0) for name in names])
-    weights, bias = descend(
-        rows, answers, sign, np.array([priors.get(name, 0.0) for name in names])
-    )
+    weights = ahead = prior = np.array([priors.get(name, 0.0) for name in names])
+    mean = np.bincount(columns, values * say[rows]) / say.sum()
+    bias = 0.0
+    # Gradient descent with momentum on centred features, each weight held to its sign.
+    for _ in range(STEPS):
+        scores = np.bincount(rows, values * ahead[columns], len(cases)) - mean @ ahead + bias
+        error = say * (1 / (1 + np.exp(-scores)) - answers)
+        slope = np.bincount(columns, values * error[rows]) - mean * error.sum()
+        stepped = ahead - 2 * (slope + penalty * (ahead - prior)) / say.sum()
+        stepped[stepped * sign < 0] = 0
+        weights, ahead = stepped, stepped + 0.93 * (stepped - weights)
+        bias -= 4 * error.sum() / say.sum()
     kept = {
         name: round(float(w), 2)
         for name, w in zip(names, weights, strict=True)
         if abs(w) >= SMALLEST_WEIGHT
     }
-    return {BIAS: round(bias, 2), **kept}
+    return {BIAS: round(float(bias - mean @ weights), 2), **kept}
 
 
-def descend(
-    rows: NDArray[np.float64],
-    answers: NDArray[np.float64],
-    sign: NDArray[np.int64],
-    prior: NDArray[np.float64],
-) -> tuple[NDArray[np.float64], float]:
-    """Gradient descent with momentum, each weight held to its sign."""
-    mean = rows.mean(axis=0)
-    centred = rows - mean
-    weights = ahead = prior
-    bias = 0.0
-    for _ in range(STEPS):
-        error = 1 / (1 + np.exp(-(centred @ ahead + bias))) - answers
-        stepped = ahead - 2 * (error @ centred + PENALTY * (ahead - prior)) / len(answers)
-        stepped[stepped * sign < 0] = 0
-        weights, ahead = stepped, stepped + 0.93 * (stepped - weights)
-        bias -= 4 * float(error.mean())
-    return weights, bias - float(mean @ weights)
-
-
-def cross_validate(known: list[Example]) -> str:
-    tally: Counter[str] = Counter()
+def cross_validate(known: list[Example], real: list[Case]) -> str:
+    """Score each real issue by models that were fitted without it."""
+    ordered = sorted(real, key=lambda case: case.answer)
+    tally: Counter[tuple[bool, bool]] = Counter()
     for fold in range(FOLDS):
-        models = train([example for at, example in enumerate(known) if at % FOLDS != fold])
-        for found, _, label, patterns in known[fold::FOLDS]:
-            stall, said_stall = label == STALL, reports_stall(found, models)
-            tally.update(stalls=stall, said=said_stall, right=stall and said_stall)
-            tally.update(pattern=stall and list(likely_patterns(found, models)) == patterns)
-    f1 = 2 * tally["right"] / (tally["stalls"] + tally["said"])
+        models = stall_models(known, [c for at, c in enumerate(ordered) if at % FOLDS != fold])
+        tally.update((c.answer, reports_stall(c.found, models)) for c in ordered[fold::FOLDS])
+    found, missed, alarms = tally[True, True], tally[True, False], tally[False, True]
     return (
-        f"{len(known)} issues, {FOLDS} folds: F1 {f1:.2f}, "
-        f"first pattern right for {tally['pattern']} of {tally['stalls']} stalls"
+        f"{found} of {found + missed} stalls found, {alarms} false alarms in "
+        f"{len(real) - found - missed}, F1 {2 * found / (2 * found + missed + alarms):.2f}"
     )
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--real", type=Path, metavar="FILE", help="what real_issues.py printed")
+    parser.add_argument("--cross-validate", action="store_true", help="score, and write nothing")
+    arguments = parser.parse_args()
+    if arguments.cross_validate and not arguments.real:
+        parser.error("--cross-validate scores the real issues, so it needs --real")
+    known, real = examples(), real_cases(arguments.real) if arguments.real else []
+    if arguments.cross_validate:
+        print(cross_validate(known, real))
+    else:
+        models = stall_models(known, real) | pattern_models(known)
+        WEIGHTS.write_text(json.dumps(models, indent=0, ensure_ascii=False) + "\n", "utf-8")
+
+
 if __name__ == "__main__":
-    known = examples()
-    WEIGHTS.write_text(json.dumps(train(known), indent=0, ensure_ascii=False) + "\n", "utf-8")
-    print(cross_validate(known))
+    main()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from repacket_packets.stall_text import StallReading, is_stall, read_stall
 from repacket_packets.stall_text.features import title_and_blocks
 from repacket_packets.stall_text.model import trained_models
-from tests.packets.stall_text.scoring import f1, share_of_patterns_right, written
+from tests.packets.stall_text.scoring import f1, issues_in, share_of_patterns_right, written
 from tests.support.shared import SHARED, needs_shared, shared_cases
 
 TITLE = "Agent is stuck calling one tool"
@@ -115,6 +115,21 @@ def test_a_form_is_read_for_its_answers_about_the_fault(heading):
     assert blocks == ["It sat idle. ", "Shell tool never returns", "Twice today.", REPORT]
 
 
+@pytest.mark.parametrize(
+    ("title", "report", "stall"),
+    [
+        ("Trouble with Claude", f"{TITLE}. {REPORT}", True),
+        ("Trouble with Claude", "The diff has the wrong colours.", False),
+    ],
+)
+def test_a_form_on_one_line_is_read_like_any_other(title, report, stall):
+    boxes = "- [x] I looked for other reports of this, open and closed, and found none " * 8
+    form = f"### Checks {boxes}### What happened? {report} ### What did you expect? {REPORT}"
+
+    assert title_and_blocks(title, form)[1] == ["Checks", report]
+    assert is_stall(title, form) == stall
+
+
 @given(st.text(), st.lists(st.sampled_from([*REPORT.split(), *"\n>`|", "<!--", "\ud800", "²"])))
 def test_any_text_can_be_read(title, words):
     body = " ".join(words)
@@ -131,10 +146,13 @@ def test_model_written_issues():
 
 
 def test_the_weights_are_those_that_training_gives():
-    """An edit to the phrases, features or examples needs a new run of train.py."""
+    """An edit to the phrases, features or stalls needs a new run of train.py.
+
+    The patterns' models show it, since they alone are fitted without the real issues.
+    """
     training = runpy.run_path(str(TRAINING))
 
-    for name, weights in training["train"](training["examples"]()).items():
+    for name, weights in training["pattern_models"](training["examples"]()).items():
         shipped = trained_models()[name]
         # Rounding, and the cut of small weights, can fall either way on another processor.
         gaps = [abs(weights.get(key, 0) - shipped.get(key, 0)) for key in {*weights, *shipped}]
@@ -148,6 +166,20 @@ def test_the_sample_issues():
     assert f1(issues, is_stall) >= 0.9
     for issue in issues:
         assert list(read_stall(issue["title"], issue["body"]).session_ids) == issue["session_ids"]
+
+
+@needs_shared
+def test_exits_and_lost_output_are_no_stalls_but_a_hang_beside_another_session_is():
+    issues = issues_in(SHARED / "faults/stall-issues.jsonl")
+
+    assert [is_stall(i["title"], i["body"]) for i in issues] == [i["stall"] for i in issues]
+
+
+@needs_shared
+def test_a_hook_that_keeps_a_session_from_ending_is_a_stall():
+    issue = json.loads((SHARED / "faults/reports/stop-hook-text-a.json").read_bytes())
+
+    assert is_stall(issue["title"], issue["body"])
 
 
 @needs_shared
