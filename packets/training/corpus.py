@@ -24,7 +24,7 @@ _IMPLIED_WEIGHT = 0.15
 # that are named here is held back.
 _SHARES = {"singles": 0.25, "bans": 0.3, "short-lists": 0.6, "issues": 0.35}
 _SHARES |= dict.fromkeys(
-    ("agents", "blockers", "gates", "packets", "real", "reviews", "terse"), 1.0
+    ("agents", "asides", "errors", "gates", "packets", "real", "reliance", "reviews", "terse"), 1.0
 )
 _HELD_BACK = 14  # one run of lines in so many; runs keep minimal pairs together
 _RUN = 12

@@ -53,7 +53,12 @@ def loss(logits: Tensor, example: Example) -> Tensor:
 
 
 def fit(
-    network: Network, tokenizer: Tokenizer, examples: Sequence[Example], passes: int, keep: Path
+    network: Network,
+    tokenizer: Tokenizer,
+    examples: Sequence[Example],
+    passes: int,
+    pace: float,
+    keep: Path,
 ) -> None:
     """The network is saved to `keep` as it goes, so that a stopped run is not lost."""
     chance = random.Random(len(examples))
@@ -69,7 +74,7 @@ def fit(
         network.centre, network.spread = sample.mean(0), 2 * sample.std(0)
     optimiser = _optimiser(network)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / 60, 1, 1.5 * (1 - step / len(steps)))
+        optimiser, lambda step: pace * min((step + 1) / 60, 1, 1.5 * (1 - step / len(steps)))
     )
     network.train()
     network.layers[:_FROZEN_LAYERS].eval()

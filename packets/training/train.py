@@ -19,6 +19,7 @@ def main() -> None:
     parser.add_argument("--passes", type=int, default=6, help="over the text; 0 only exports")
     parser.add_argument("--also", type=Path, nargs="*", default=[], help="folders like data/")
     parser.add_argument("--start-from", type=Path, help="a checkpoint of an earlier run")
+    parser.add_argument("--pace", type=float, default=1.0, help="scales the learning rate")
     parser.add_argument("--checkpoint", type=Path, default=Path(".cache/reader.pt"))
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     options = parser.parse_args()
@@ -34,7 +35,7 @@ def main() -> None:
         network.load_state_dict(network.state_dict() | torch.load(options.start_from))
     if options.passes:
         options.checkpoint.parent.mkdir(exist_ok=True)
-        fit(network, tokenizer, training, options.passes, options.checkpoint)
+        fit(network, tokenizer, training, options.passes, options.pace, options.checkpoint)
     export(network, tokenizer, calibration, options.out)
 
 
