@@ -196,7 +196,8 @@ class Policy(_Table):
         is_fleets = all(word in self.kinds for word in words)
 
         def word_for(scope: Retype, given: str | None, setting: str) -> str | None:
-            used = (word for word in words if self._meaning(word) == scope)
+            # A hotfix may go out unreviewed, so that word is written only if it is set.
+            used = (w for w in words if self._meaning(w) == scope and w.lower() != "hotfix")
             if setting in self.model_fields_set:
                 return given or self.kind_for(scope)
             return given or next(used, self.kind_for(scope) if is_fleets else None)

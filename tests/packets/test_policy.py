@@ -63,3 +63,11 @@ def test_the_documented_policy_serves_another_fleet():
     assert not check_packet(plan.repaired, policy).defects
     assert review(packet, issue("frozen"), policy=policy).silent
     assert "billing" in review(packet, issue(title="Refunds crash"), policy=policy).reason
+
+
+def test_a_tables_word_for_a_fix_is_its_commonest_but_never_hotfix():
+    columns = {name: name for name in ("id", "status", "kind", "criteria", "issue")}
+    policy = Policy(table={"name": "jobs", "queued": "new", "blocked": "stuck", **columns})
+
+    assert policy.with_kinds(["hotfix", "bugfix", "fix"]).table.fix == "bugfix"
+    assert policy.with_kinds(["hotfix", "spike"]).table.fix is None

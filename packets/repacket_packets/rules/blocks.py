@@ -40,7 +40,7 @@ def closed_pulls(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Findin
             DefectKind.NOTHING_TO_DO,
             "Every pull request of the packet was closed unmerged.",
         )
-        detail = f"{closed} {_said(facts)}"
+        detail = f"{closed} {blocker_quoted(facts)}"
         if facts.blocker.guess == "cancel":
             yield Finding(kind, detail, retires=True, readers=(facts.blocker.reader,))
         else:
@@ -58,7 +58,7 @@ def nothing_to_do(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Findi
     """The worker asks for the task to be cancelled."""
     if facts.blocker.guess != "cancel" or facts.answer or _pulls_are_closed(packet, facts, policy):
         return
-    kind, said, readers = DefectKind.NOTHING_TO_DO, _said(facts), (facts.blocker.reader,)
+    kind, said, readers = DefectKind.NOTHING_TO_DO, blocker_quoted(facts), (facts.blocker.reader,)
     if facts.blocker.answer and cited_code_is_gone(packet, facts, by_git=True):
         detail = f"The code that the packet cites has been deleted. {said}"
         yield Finding(kind, detail, retires=True, readers=readers)
@@ -76,7 +76,7 @@ def too_large(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
         body = "".join(packet.texts("body")).replace(CUT_A_SLICE, "").rstrip()
         yield Finding(
             DefectKind.TOO_LARGE,
-            f"Blocked for the size of the work. {_said(facts)}",
+            f"Blocked for the size of the work. {blocker_quoted(facts)}",
             {"body": f"{body}\n\n{CUT_A_SLICE}".lstrip()},
             readers=(facts.blocker.reader,),
         )
@@ -119,11 +119,11 @@ def ignores_the_worker(packet: Draft, facts: Facts) -> bool:
 def unexplained_block(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
     """For a blocked task whose block no other rule mends or asks about."""
     task = facts.task
-    detail = f"Blocked for its packet. {_said(facts)}"
+    detail = f"Blocked for its packet. {blocker_quoted(facts)}"
     if facts.answer:
         yield Finding(DefectKind.UNEXPLAINED_BLOCK, detail, {})
     elif task.quarantined and task.packet_blocked:
-        detail = f"The validator set it aside, and it is valid now. {_said(facts)}"
+        detail = f"The validator set it aside, and it is valid now. {blocker_quoted(facts)}"
         yield Finding(DefectKind.NEEDLESS_QUARANTINE, detail, {})
         yield from _unless_stopped(DefectKind.NEEDLESS_QUARANTINE, packet, facts, policy)
     elif task.packet_blocked:
@@ -157,6 +157,6 @@ def _remedy(packet: Draft, facts: Facts, policy: Policy) -> Ask:
     )
 
 
-def _said(facts: Facts) -> str:
+def blocker_quoted(facts: Facts) -> str:
     words = facts.task.blocker
     return f"The blocker reads: {quoted(words, 300)}" if words else "No reason was recorded."

@@ -49,7 +49,7 @@ def too_large(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
 def unexplained_block(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
     """A row may be blocked for anything, so we ask only if its worker blames the task itself."""
     request, kind = facts.blocker.answer, DefectKind.UNEXPLAINED_BLOCK
-    detail = _said(facts)
+    detail = blocks.blocker_quoted(facts)
     if facts.answer:
         yield Finding(kind, detail, {})
     elif request not in (None, "other") and chain_depth(facts.filed.payload):
@@ -78,7 +78,7 @@ def other_reason(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Findin
         (going_ahead(packet, policy), "leave", "retire"),
         facts.task.blocker,
     )
-    yield Finding(DefectKind.UNEXPLAINED_BLOCK, _said(facts), ask=ask)
+    yield Finding(DefectKind.UNEXPLAINED_BLOCK, blocks.blocker_quoted(facts), ask=ask)
 
 
 def _is_blocked_for_it(packet: Draft, facts: Facts, policy: Policy) -> bool:
@@ -97,11 +97,6 @@ def _person_answered(facts: Facts) -> bool:
     """A standing answer in the policy does not count, since it knows nothing of this row."""
     actions = [past.action for past in facts.context.history if past.task == facts.task.id]
     return bool(facts.context.answer or (facts.answer and actions[-1:] == ["answer"]))
-
-
-def _said(facts: Facts) -> str:
-    words = facts.task.blocker
-    return f"The blocker reads: {quoted(words, 300)}" if words else "No reason was recorded."
 
 
 def unread_issue(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Finding]:
