@@ -21,7 +21,7 @@ def main():
     parser.add_argument("--python", default=sys.executable)
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        released = unpack_release(scratch) | {"HF_HUB_OFFLINE": "0"}
+        released = {"PYTHONPATH": unpack_release(scratch)["PYTHONPATH"]}
         for name, python, variables in (
             ("today", sys.executable, {}),
             (RELEASED, options.python, released),
