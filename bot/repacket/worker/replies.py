@@ -58,7 +58,7 @@ class _Order(NamedTuple):
 
 
 @dataclass
-class _Waiting:
+class _CommandedIssue:
     """An issue that has commands to settle."""
 
     issue: Issue
@@ -82,13 +82,13 @@ class Replies:
         self._policy = settings.policy
         self._dry_run = dry_run
         self._looked_at: set[IssueRef] = set()
-        self._waiting: dict[IssueRef, _Waiting] = {}
+        self._waiting: dict[IssueRef, _CommandedIssue] = {}
 
     def look(self, issue: Issue, since: datetime | None, task: TaskId | None = None) -> bool:
         """Whether commands wait on the issue. No comment from before `since` is sought."""
         if issue.ref not in self._looked_at and self._policy.allows(issue.ref.repo):
             if orders := self._open_orders(issue, moment(since)):
-                self._waiting[issue.ref] = _Waiting(issue, orders)
+                self._waiting[issue.ref] = _CommandedIssue(issue, orders)
             self._looked_at.add(issue.ref)
         if task and issue.ref in self._waiting:
             self._waiting[issue.ref].tasks.add(task)
@@ -154,14 +154,16 @@ class Replies:
             self._queue.sync(issue, (), replies=[reply])
         return reply
 
-    def _live(self, waiting: _Waiting) -> list[Glance]:
+    def _live(self, waiting: _CommandedIssue) -> list[Glance]:
         ref, belongs = waiting.issue.ref, Issues(self._tracker, self._policy).belongs
         groups = self._queue.survey(ids=waiting.tasks, numbers=[ref.number]).groups
         live = self._queue.glance([task for group in groups for task in group])
         real = (task for task in live if not self._policy.is_rehearsal(task.queue))
         return [task for task in real if task.id in waiting.tasks or belongs(task, ref)]
 
-    def _settle(self, order: _Order, waiting: _Waiting, answering: Answering) -> _Settled | None:
+    def _settle(
+        self, order: _Order, waiting: _CommandedIssue, answering: Answering
+    ) -> _Settled | None:
         """None if it has to wait, and no reason if it is for a bot that serves another queue."""
         records = self._queue.background((), [waiting.issue.ref], ()).records
         if earlier := next((record for record in records if record.reply == order.key), None):
@@ -182,7 +184,9 @@ class Replies:
             return "refused", result.refusal
         return "done", _told(task.id, result.plan, result.successor)
 
-    def _meant_task(self, order: _Order, waiting: _Waiting, records: Sequence[Record]) -> Glance:
+    def _meant_task(
+        self, order: _Order, waiting: _CommandedIssue, records: Sequence[Record]
+    ) -> Glance:
         """The task that its author had in mind, which must still be as they saw it."""
         for change in (record for record in records if record.is_change and not record.undone):
             is_later = order.predates(change.at) or change.reply in waiting.settled
@@ -210,7 +214,7 @@ class Replies:
                 )
         return task
 
-    def _undo(self, order: _Order, waiting: _Waiting, records: Sequence[Record]) -> _Settled:
+    def _undo(self, order: _Order, waiting: _CommandedIssue, records: Sequence[Record]) -> _Settled:
         changes = [
             record
             for record in records

@@ -14,7 +14,7 @@ BIAS = "bias"
 # A stall needs both: the subject is a coding agent, and it went nowhere.
 SUBJECT, SYMPTOM = "subject", "symptom"
 NO_PATTERN = "no pattern"
-_STALL_THRESHOLD = 0.4
+_STALL_THRESHOLD = 0.3
 
 
 @cache

@@ -42,11 +42,11 @@ _ARGUMENTS = {
 }
 
 
-class _Selection(Struct):
+class _ModelChoice(Struct):
     model: str | None = None
 
 
-class _Payload(Struct, rename="camel"):
+class _EventPayload(Struct, rename="camel"):
     """The JSON of a row, of any kind, and in V1 the provider's own record of a call within it."""
 
     text: str = "unknown"
@@ -55,12 +55,12 @@ class _Payload(Struct, rename="camel"):
     decision: Any = None
     started_at: str | None = None
     request_id: str | int | None = None
-    model_selection: _Selection | None = None
+    model_selection: _ModelChoice | None = None
     item_type: str | None = None
     tool_name: str | None = None
     exit_code: Any = None
-    data: "_Payload | None" = None
-    item: "_Payload | None" = None
+    data: "_EventPayload | None" = None
+    item: "_EventPayload | None" = None
     command: Any = None
     input: Any = None
     file_name: Any = None
@@ -77,7 +77,7 @@ class _Payload(Struct, rename="camel"):
     results: Any = None
 
 
-_payload = Shape[_Payload](_Payload)
+_payload = Shape[_EventPayload](_EventPayload)
 _Tool = tuple[str, Any, Outcome, Any]  # its name, arguments, outcome and output
 
 
@@ -112,10 +112,10 @@ class _T3Thread(Transcript):
     def saw(self, time: str | None) -> None:
         self.session.last_at = max(self.session.last_at, time_of(time))
 
-    def payload(self, text: str | None) -> _Payload:
+    def payload(self, text: str | None) -> _EventPayload:
         found = _payload.or_none((text or "{}").encode())
         self.session.damaged += found is None
-        return found or _Payload()
+        return found or _EventPayload()
 
     def finish(self) -> Session:
         for _, add in sorted(self._held, key=lambda row: row[0]):
@@ -250,9 +250,9 @@ def _read_v1_activities(thread: _T3Thread) -> None:
         thread.at(created, thread.add_request, id, "user_input", "pending", None)
 
 
-def _v1_tool(id: str, payload: _Payload) -> _Tool:
+def _v1_tool(id: str, payload: _EventPayload) -> _Tool:
     """The row's `detail` is cut short, so it is never compared."""
-    data = payload.data or _Payload()
+    data = payload.data or _EventPayload()
     item = data.item or data
     arguments = {"command": item.command} if item.command else item.input
     outputs = (item.aggregated_output, item.result, item.output)
@@ -267,7 +267,7 @@ def _read_v2(thread: _T3Thread) -> None:
         _V2 + "runs", "run_id provider status requested_at completed_at payload_json"
     )
     for id, provider, status, requested, _, payload in runs:
-        selection = thread.payload(payload).model_selection or _Selection()
+        selection = thread.payload(payload).model_selection or _ModelChoice()
         thread.at(requested, thread.start_turn, id, provider, selection.model)
         session.turn_open = status in _ACTIVE or (session.turn_open and status == "cancelled")
         thread.saw(requested)
@@ -311,7 +311,7 @@ def _read_v2_items(thread: _T3Thread, *, with_asks: bool, with_messages: bool) -
             thread.at(started, thread.add_message, id, role, True, item.streaming)
 
 
-def _v2_tool(id: str, kind: str, status: str, item: _Payload) -> _Tool:
+def _v2_tool(id: str, kind: str, status: str, item: _EventPayload) -> _Tool:
     # A row that does not hold its arguments cannot be shown to repeat another.
     arguments = [getattr(item, name) for name in _ARGUMENTS[kind]]
     whole: Any = [item.file_name, arguments] if any(arguments) else id
