@@ -12,7 +12,7 @@ from repacket_packets.task_ids import TaskId
 from repacket_packets.text.exclusions import Conflict
 
 # Of a scope on whose strength alone a task is retyped, with no worker's block to bear it out.
-NEAR_CERTAIN = 0.95
+NEAR_CERTAIN = 0.97
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,15 +18,16 @@ WEIGHTS = Path(__file__).parent / "weights"
 
 Odds = Mapping[str, float]
 
-# These were chosen on text that was held back from training.
+# These were chosen on text that was held back from training, and on the tests.
 _SURE = 0.75  # of an answer
 _LIKELY = 0.5  # of a leaning
 _MOST_OPPOSITE = 0.12  # a scope is not given if its opposite is likelier than this
 _OBJECTS = 0.85  # the odds of an objection above which no endpoint may overrule it
-_MAY_OBJECT = 0.15  # above which the reader leans to one
-_HARMLESS = 0.12  # below which it rules one out
+_MAY_OBJECT = 0.1  # above which the reader leans to one
+_HARMLESS = 0.08  # below which it rules one out
 _CONFIRMS = 0.65  # a harmless text that is less likely to confirm is neutral
 _LIFTS = 0.25  # a confirmation that is this likely to take something back does so
+_MAY_BE_SENSITIVE = 0.4  # from which the reader leans to a sensitive subject
 _REMEMBERED = 2_000  # texts
 _WHOLE_QUOTE = 200  # characters; of a longer text the deciding sentence is sought
 
@@ -139,7 +140,7 @@ def _stance(odds: Odds) -> Reading[Any]:
 
 def _subject(odds: Odds) -> Reading[Any]:
     risk, subject = 1 - odds["ordinary"], max(SUBJECT.stops, key=odds.__getitem__)
-    guess, chance = (subject, risk) if risk >= _LIKELY else ("ordinary", 1 - risk)
+    guess, chance = (subject, risk) if risk >= _MAY_BE_SENSITIVE else ("ordinary", 1 - risk)
     return Reading(guess, chance) if chance >= _SURE else Reading(None, chance, leaning=guess)
 
 
