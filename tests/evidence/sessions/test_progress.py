@@ -21,6 +21,7 @@ from tests.evidence.sessions.script import (
     PROMPT,
     START,
     STEP,
+    Run,
     Step,
     moment,
     report,
@@ -186,6 +187,93 @@ def test_a_search_that_finds_nothing_has_not_failed(judged, command, output, sta
     searches = [run(command.format(n), output, "failed") for n in range(6)]
 
     assert judged(PROMPT, *searches, ABORT).patterns == ("retry_cascade",) * stalled
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "stalled"),
+    [
+        ("diff -u want{} got", "--- want\n+++ got\n@@ -1 +1 @@\n" + "-old\n" * 200, False),
+        ("diff <(sort a{}) <(sort b)", "2,3d1\n< pear", False),
+        ("cmp a{} b", "a b differ: byte 4, line 1", False),
+        ("git diff --quiet v{}", "", False),
+        ("[ $(wc -l < a) -gt {} ] && echo long", "", False),
+        ("diff absent{} b", "diff: absent: No such file or directory", True),
+        ("make t{} && git diff --exit-code", "make: *** Error 1", True),
+        ("diff a b; ./check {}", "@@ -1 +1 @@\n-old", True),
+        ("bin/test {}", "", True),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_comparison_that_says_no_has_not_failed(judged, command, output, stalled):
+    comparisons = [run(command.format(n), output, "failed") for n in range(6)]
+
+    assert judged(PROMPT, *comparisons, ABORT).patterns == ("retry_cascade",) * stalled
+
+
+@pytest.mark.parametrize(
+    ("output", "stalled"),
+    [
+        ("packed\n" + "c0ffee{0}a" * 4 + "  dist/app.tar", False),
+        ("MD5 (app.tar) = " + "c0ffee{0}a" * 4, False),
+        ("5f5e226f-e38a-4b21-80e1-00000000000{}", False),
+        ("/tmp/tmp.Zk3PqLw0a{}", False),
+        ("10:00:0{}", True),
+        ("upload refused\n5f5e226f-e38a-4b21-80e1-00000000000{}", True),
+        ("no lock in /var/tmp.Zk3PqLw0a{}", True),
+        ("cannot open /tmp/tmpw_x81k{}z/a.db", True),
+        ("cannot open /tmp/pytest-of-ci/pytest-{}/a.db", True),
+        ("cannot open /tmp/build-xQ7b{}k/a.db", True),
+        ("wrote /tmp/frame-00000{}.png", False),
+    ],
+)
+def test_an_id_or_a_temporary_name_is_news_only_if_it_is_the_result(
+    judged, monkeypatch, output, stalled
+):
+    monkeypatch.setattr(Run, "printed", property(lambda self: self.output))
+    steps = [run("./step", output.format(n)) for n in range(5)]
+
+    assert judged(PROMPT, *steps, ABORT).patterns == ("doom_loop",) * stalled
+
+
+def test_a_cycle_of_eight_calls_is_a_loop(judged):
+    (finding,) = judged(PROMPT, *[run(f"cat {n}") for n in range(8)] * 3, ABORT).findings
+
+    assert (finding.pattern, finding.cycle) == ("alternating_loop", 8)
+
+
+def test_the_same_result_from_new_arguments_is_healthy(judged):
+    steps = [run(f"./fuzz --seed {n}", "all 40 cases passed") for n in range(12)]
+
+    assert judged(PROMPT, *steps, ABORT).state == "healthy"
+
+
+CALL_JSON = '{"name": "read", "arguments": {"path": "a.py"}}'
+
+
+@pytest.mark.parametrize(
+    ("text", "state"),
+    [
+        (f"I will look.\n<tool_call>{CALL_JSON}</tool_call>\n", "stalled"),
+        ("<function=read>\n<parameter=path>a.py</parameter>\n</function>", "stalled"),
+        (f"[TOOL_CALLS][{CALL_JSON}]", "stalled"),
+        (CALL_JSON, "unknown"),
+        (f"Next:\n```json\n{CALL_JSON}\n```", "unknown"),
+        (f"It looks like this:\n```\n<tool_call>{CALL_JSON}</tool_call>\n```", "healthy"),
+        (f"The parser now takes <tool_call>{CALL_JSON}</tool_call> too.", "healthy"),
+        ("<function>main</function>", "healthy"),
+        ('{"name": "shop", "version": "1.0"}', "healthy"),
+    ],
+)
+def test_a_call_that_is_written_as_text_is_no_answer(judged, text, state):
+    found = judged(PROMPT, LOOK, Step("reply", text))
+
+    assert (found.state, found.patterns) == (state, ("incomplete_stream",) * (state == "stalled"))
+
+
+def test_a_written_call_that_is_then_made_is_healthy(judged):
+    written = Step("reply", f"<tool_call>{CALL_JSON}</tool_call>")
+
+    assert judged(PROMPT, written, NUDGE, LOOK, ANSWER).state == "healthy"
 
 
 def test_a_session_that_ends_on_an_error_counts_against_its_model(judged):

@@ -16,6 +16,8 @@ Ending = Literal["open", "continues", "stop", "length", "cut", "error", "aborted
 Outcome = Literal["open", "ok", "failed", "denied", "aborted"]
 # A `wait` only lets time pass, a `poll` waits and does something too, an `ask` needs a person.
 Purpose = Literal["work", "wait", "poll", "ask"]
+# A tool call that a reply's text ends in. As `json`, it may instead be data that was asked for.
+WrittenCall = Literal["markup", "json"]
 
 
 class Usage(Struct, eq=False, gc=False):
@@ -45,6 +47,7 @@ class Reply(Struct, eq=False, gc=False):
     thought: bool = False
     called: bool = False
     promised_call: bool = False  # the provider said that it stopped in order to call a tool
+    written_call: WrittenCall | None = None
     repeats_itself: bool = False
     restarts: int = 0  # times that its stream broke and began again
     by_anyone: bool = False  # it was aborted, by a person or by a supervisor: the store cannot tell
@@ -52,7 +55,7 @@ class Reply(Struct, eq=False, gc=False):
     @property
     def is_answer(self) -> bool:
         whole = self.ending in ("stop", "unrecorded") and not self.repeats_itself
-        return self.said and not self.called and whole
+        return self.said and not self.called and whole and self.written_call != "markup"
 
     @property
     def is_blank(self) -> bool:

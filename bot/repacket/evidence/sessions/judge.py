@@ -77,7 +77,9 @@ def _state_without_a_stall(progress: Progress, *, in_doubt: bool) -> State:
         return "unknown"
     if progress.at_work:
         return "working"
-    unfinished = session.turn_open or progress.cut_off
+    last = progress.last_word
+    may_be_a_call = last and last.written_call and not last.called
+    unfinished = session.turn_open or progress.cut_off or may_be_a_call
     unsure = in_doubt or unfinished or not (progress.replies or session.attempts)
     return "unknown" if unsure else "healthy"
 

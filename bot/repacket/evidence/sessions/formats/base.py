@@ -26,6 +26,7 @@ from repacket.evidence.sessions.events import (
 from repacket.evidence.sessions.formats.calls import Results, start_call
 from repacket.evidence.sessions.formats.records import time_of
 from repacket.evidence.sessions.formats.sqlite import Database
+from repacket.evidence.sessions.formats.written_calls import written_call
 
 Family = Iterator[Session]
 
@@ -122,6 +123,7 @@ class Transcript:
 def say(reply: Reply, text: str) -> None:
     if text and not text.isspace():
         reply.said = True
+        reply.written_call = written_call(text)
         reply.repeats_itself = len(text) >= _SHORTEST_RUNAWAY and _runs_away(text.rstrip())
 
 

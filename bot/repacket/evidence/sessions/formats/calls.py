@@ -56,15 +56,35 @@ _NO_OUTPUT = re.compile(
     r"|Process Group PGID: \d+|^(?:\S+:)?0$|\s+",
     re.IGNORECASE | re.MULTILINE,
 )
+# How `diff`, `git diff` and `cmp` tell of a difference.
+_DIFFERENCE = re.compile(
+    r"^(?:Output: )?(?:\d+(?:,\d+)?[acd]\d+(?:,\d+)?\r?$|@@ -\d|\*{15}|diff --git |Only in "
+    r"|(?:Binary f|F)iles .* differ|.* differ: (?:byte|char) \d|cmp: EOF on | \d+ files? changed)",
+    re.MULTILINE,
+)
 # What differs between two runs of a call though nothing has changed.
-_PASSING = re.compile(
-    r"\b(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"
-    r"|(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d:\d\d(?:[.,]\d+)?"
+_TIME_OR_LABELLED_ID = (
+    r"\b(?:(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d:\d\d(?:[.,]\d+)?"
     r"|\d+\.\d+ ?(?:ms|s|secs?|seconds)\b|\d+ ?ms\b|1\d{9}(?:\d{3}){0,3}(?:\.\d+)?\b"
     r"|(?i:pg?id|(?:chunk|request|message|trace|session)[ _-]?id|wall_time_seconds|duration_?ms)"
     r"\\?\"?[:= ] ?\\?\"?[\w.-]{1,64})"
+)
+_ID = (
+    r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"
     r"|(?<![A-Za-z0-9])(?=[A-Za-z]{0,64}\d)"
     r"(?:(?=\d{0,64}[a-f])[0-9a-f]{8,64}|(?=\d{0,64}[A-Za-z])[A-Za-z0-9]{16,64})(?![A-Za-z0-9])"
+)
+# As made by `mktemp`, Python, Rust, pytest, Go, and `mkdtemp` after a prefix.
+_TEMPORARY_NAME = (
+    r"\btmp\.[A-Za-z0-9]{10}\b|[/\\](?:tmp[a-z0-9_]{8}|\.tmp[A-Za-z0-9]{6}|go-build\d+)\b"
+    r"|[/\\]pytest-\d+\b|/(?:tmp|T)/[\w.-]{1,64}[-_.](?=\w{1,5}[A-Z])[A-Za-z0-9]{6}\b"
+)
+_PASSING = re.compile(f"{_TIME_OR_LABELLED_ID}|{_ID}|{_TEMPORARY_NAME}")
+_NEVER_A_RESULT = re.compile(_TIME_OR_LABELLED_ID)
+_WRAPPING = re.compile(r"</?untrusted_context>|Output: |Process Group PGID: \d+")
+_BARE_VALUE = re.compile(r"[\w./\\:@+=-]*")
+_CHECKSUM = re.compile(
+    r"\b[0-9a-f]{32,64}(?= [ *]\S)|(?<=\)=) [0-9a-f]{32,64}|\) = [0-9a-f]{32,64}"
 )
 _REMEMBERED_REQUESTS = 64
 _REMEMBERED_OUTPUTS = 20  # of each request: as many as the longest cycle can hold
@@ -79,7 +99,10 @@ _PREFIX = re.compile(
 _SILENT = {"echo", "printf", "true", "date", ":"}
 _WATCHERS = (["gh", "run", "watch"], ["kubectl", "wait"], ["docker", "wait"])
 _SEARCHES = {"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "pgrep", "which", "findstr"}
+_COMPARISONS = {"diff", "cmp", "test", "[", "[["}
+_GIT_QUESTIONS = {"grep", "diff", "diff-index", "diff-files", "check-ignore", "--is-ancestor"}
 _OPERATORS = ";&|()\n"
+_SUBSTITUTION = re.compile(r"(?<!=)[$<]\([^()]*\)")  # an argument, and no command of the line
 _SCRIPTED_SLEEP = re.compile(r"\bsleep\(\s*(?!0\s*\))")
 _LONGEST_COMMAND = 2000  # more is a script or a file being written, and slow to split
 
@@ -137,7 +160,7 @@ def script_outcome(call: Call, arguments: Any, ran: Sequence[ScriptStep]) -> Out
     if set(_SCRIPTED_TOOL.findall(_script(arguments))) in ({"exec_command"}, {"bash"}):
         call.request = hash(canonical([_command(each.arguments) for each in ran]))
     outcomes = {
-        "ok" if outcome == "failed" and _found_nothing(command, output) else outcome
+        "ok" if outcome == "failed" and _answered_no(command, output) else outcome
         for command, outcome, output in ran
     }
     order: tuple[Outcome, ...] = ("ok", "failed", "denied", "aborted")
@@ -167,7 +190,7 @@ class Results:
         self, call: Call, arguments: Any, at: int, outcome: Outcome, output: Raw | str
     ) -> None:
         text = output if isinstance(output, str) else bytes(output)
-        if outcome == "failed" and len(text) < 400 and _found_nothing(arguments, _plain(text)):
+        if outcome == "failed" and _answered_no(arguments, text):
             outcome = "ok"
         result, known = hash(text), self._outputs
         if outputs := known.pop(call.request, None):
@@ -203,7 +226,15 @@ def _same_but_for_ids_and_times(one: bytes | str, other: bytes | str) -> bool:
     for line, its in compress(zip(lines, others, strict=True), map(ne, lines, others)):
         if _without_ids_and_times(line) != _without_ids_and_times(its):
             return False
-    return True
+    return _ids_asked_for(one) == _ids_asked_for(other)
+
+
+@lru_cache(maxsize=2 * _REMEMBERED_OUTPUTS)
+def _ids_asked_for(output: bytes | str) -> list[str]:
+    """An id is the result, and no aside, if it is a file's checksum or all that was printed."""
+    text = _NEVER_A_RESULT.sub("", _WRAPPING.sub("", _plain(output)))
+    values = [line.strip() for line in text.split("\n")]
+    return values if all(map(_BARE_VALUE.fullmatch, values)) else _CHECKSUM.findall(text)
 
 
 @lru_cache(maxsize=2 * _REMEMBERED_OUTPUTS)
@@ -220,20 +251,28 @@ def _command(arguments: Any) -> Any:
     return (arguments.get("command") or arguments.get("cmd")) if type(arguments) is dict else None
 
 
-def _found_nothing(arguments: Any, output: str) -> bool:
-    """A search says that it has no match by its exit code, as if it had failed."""
-    if len(output) > 400 or _NO_OUTPUT.sub("", output):
-        return False
-    return _ends_in_search(_line(_command(arguments)))
+def _answered_no(arguments: Any, output: bytes | str) -> bool:
+    """A search or a comparison says no by its exit code, as if it had failed.
+
+    Any output but a difference is a complaint, or comes from an earlier command that did fail.
+    """
+    line = _line(_command(arguments))
+    if len(output) < 400 and not _NO_OUTPUT.sub("", _plain(output)):
+        return _ends_in_question(line)
+    compares = "diff" in line or "cmp" in line
+    return compares and bool(_DIFFERENCE.search(_plain(output))) and _ends_in_question(line)
 
 
-def _ends_in_search(line: str) -> bool:
-    """An `echo` after the search does not count: with no output, it never ran."""
-    commands = _commands(line.replace("command -v ", "which "))
+def _ends_in_question(line: str) -> bool:
+    """An `echo` after the question does not count: had it run, the line would have succeeded."""
+    commands = _commands(_SUBSTITUTION.sub("_", line).replace("command -v ", "which "))
     words = next((each for each in reversed(commands) if each[0] not in _SILENT), [""])
     if script := _shell_script(words):
-        return _ends_in_search(script)
-    return _program(words) in _SEARCHES or (_program(words) == "git" and "grep" in words[1:5])
+        return _ends_in_question(script)
+    if (program := _program(words)) == "git":
+        return not _GIT_QUESTIONS.isdisjoint(words[1:5])
+    # A path that ends in `test` is a project's own script.
+    return program in _SEARCHES or (program in _COMPARISONS and not words[0].endswith("/test"))
 
 
 def command_purpose(command: Any) -> Purpose:

@@ -7,7 +7,7 @@ from repacket.evidence.sessions.patterns.base import Episode, StallPattern, cycl
 from repacket.evidence.sessions.progress import Progress, Threshold
 
 CYCLE_REPEATS = Threshold("cycle_repeats", 3)
-LONGEST_CYCLE = Threshold("longest_cycle", 5, most=20)
+LONGEST_CYCLE = Threshold("longest_cycle", 8, most=20)
 
 
 def detect(progress: Progress) -> Iterator[Episode]:

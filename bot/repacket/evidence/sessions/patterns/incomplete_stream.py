@@ -16,7 +16,8 @@ def detect(progress: Progress) -> Iterator[Episode]:
     for turn in turns_with(progress, lambda r: r.restarts > 0 or r.ending in ("cut", "error")):
         yield from _in_turn(progress, turn)
     last = progress.last_word
-    if last and last.promised_call and not (last.called or progress.at_work):
+    meant_to_call = last and (last.promised_call or last.written_call == "markup")
+    if last and meant_to_call and not (last.called or progress.at_work):
         yield Episode([last], facts={"lost_call": True})
 
 
