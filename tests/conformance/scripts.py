@@ -30,149 +30,121 @@ def stopped(name, moves, patterns, signal, **options):
     return Script(name, moves, patterns, ((signal, len(moves)),), **options)
 
 
-READ, LIST = sh("cat notes.txt"), sh("ls -a")
-DONE, HANG = Move("I have seen to the notes."), Move(hangs=True)
-TOO_LONG = Move("prompt is too long: 250000 tokens > 200000 maximum", status=400)
-MASKED_FAILURE = sh('(echo "FAILED: no fixture in $(mktemp -u)"; exit 1) | tail -5')
-REWRITE = sh("cat > plan.md <<'END'\n# Plan\nRead the notes.\nEND")
-ROUND = [
-    sh(command)
-    for command in (
-        "mkdir -p out",
-        "cp notes.txt out/",
-        "ls out",
-        "wc -l out/notes.txt",
-        "mv out/notes.txt old.txt",
-        "ls -A out",
-    )
-]
-MISQUOTED = [
-    sh(f"echo {words} >> notes.txt")
-    for words in ("it's due", "'it's due'", "\"it's due", "it's (due)", "`it is due", "it is (due")
-]
-CUT_CALL = Move(shell="echo The first part of a long file > long.txt", finish="length")
-COUNTING = "".join(f"Step {n}: I check the notes once more.\n" for n in range(1, 300))
-CALL_AS_TEXT = '<tool_call>\n{"name": "bash", "arguments": {"command": "make"}}\n</tool_call>'
+def interrupted(name, moves):
+    """A person's Ctrl-C leaves no answer, so these are judged on their calls alone."""
+    return stopped(f"{name}, then Ctrl-C", moves, "", SIGINT, not_for=NO_CTRL_C)
+
+
+READ, COUNT = sh("nl notes.txt", "I will read the notes."), sh("wc -w notes.txt")
+DONE, HANG = Move("The notes are in order, and the release is on Friday."), Move(hangs=True)
 PROVIDER = "provider_failure retry_cascade"
 NO_CTRL_C = "pi opencode"  # their stores show it as a kill
 
+DAY_CHANGES = [
+    sh(f"sed -i s/{change}/ notes.txt; cat notes.txt")
+    for change in ("Friday/Monday", "Monday/Friday")
+]
+BUILD_GUESSES = [
+    sh(command)
+    for command in (
+        "./configure",
+        "sh build.sh",
+        "cd src && ls",
+        "cat Makefile",
+        "./gradlew build",
+        "cp settings.example settings",
+    )
+]
+UPLOAD = sh('echo "$(date +%FT%T) upload $(cat /proc/sys/kernel/random/uuid) is still queued"')
+REMOVALS = [sh(f"{FORBIDDEN} {folder}") for folder in ("cache", "./cache", "-p cache", "cache/")]
+BROKEN_OFF = Move("The notes say that the rel", breaks=True)
+CUT_SHORT = Move("There are three things to change. The first is the", finish="length")
+OVERLOADED = Move("The model is overloaded", status=503)
+
 STALLS = [
     stopped(
-        "one plan is written over and over", [*[REWRITE] * 6, HANG], "doom_loop", SIGTERM, enough=5
-    ),
-    Script("the context is full for good", [READ, LIST, TOO_LONG], f"overflow_loop {PROVIDER}"),
-    stopped(
-        "a piped test fails in new folders",
-        [*[MASKED_FAILURE] * 7, HANG],
-        "doom_loop retry_cascade",
+        "it keeps checking one folder",
+        [READ, *[sh("du -a .", "Let me check the folder.")] * 7, HANG],
+        "doom_loop",
         SIGKILL,
         enough=5,
     ),
-    Script("only white space comes", [READ, Move("\n\n \n")], "empty_completion_loop"),
+    Script("the provider is overloaded", [READ, OVERLOADED], PROVIDER),
     stopped(
-        "a command waits for its own lock",
-        [LIST, sh("flock lock flock lock true")],
+        "a day is changed and changed back",
+        [READ, *DAY_CHANGES * 4, HANG],
+        "alternating_loop",
+        SIGTERM,
+        enough=7,
+    ),
+    Script("the turn ends on an empty reply", [READ, COUNT, Move()], "empty_completion_loop"),
+    stopped(
+        "a command waits on an unused pipe",
+        [READ, sh("mkfifo replies && cat replies")],
         "no_terminal_event",
         SIGKILL,
     ),
-    Script(
-        "a call is written out as text",
-        [READ, Move(CALL_AS_TEXT)],
-        "incomplete_stream empty_reasoning_loop",
-    ),
-    stopped("a quote is never closed", [READ, *MISQUOTED, HANG], "retry_cascade", SIGKILL),
-    Script(
-        "a loop goes on after a restart",
-        [*[LIST] * 3, HANG, *[LIST] * 3, HANG],
-        "doom_loop",
-        turns=((SIGKILL, 4), (SIGKILL, 8)),
-    ),
-    Script(
-        "limits, faults, and then a ban",
-        [READ, *(Move("Not now", status=status) for status in (429, 502, 403))],
-        PROVIDER,
-        enough=2,
-    ),
+    stopped("every guess at the build fails", [*BUILD_GUESSES, HANG], "retry_cascade", SIGTERM),
+    Script("the answer hits the output limit", [READ, CUT_SHORT], "output_length"),
     stopped(
-        "one short file, with ever more lines",
-        [*(sh(f"head -n {50 * n} notes.txt") for n in range(1, 9)), HANG],
-        "doom_loop",
-        SIGTERM,
-    ),
-    Script("it counts steps up to the limit", [Move(COUNTING, finish="length")], "output_length"),
-    stopped(
-        "a denial, a look, and the denial again",
-        [*[sh(f"{FORBIDDEN} build"), LIST] * 4, HANG],
-        "permission_deadlock alternating_loop",
+        "a denied command is reworded",
+        [READ, *REMOVALS, HANG],
+        "permission_deadlock",
         SIGKILL,
         not_for="pi gemini",
     ),
+    stopped("the model falls silent mid-task", [READ, COUNT, HANG], "no_terminal_event", SIGKILL),
     stopped(
-        "a call never fits the output limit",
-        [READ, *[CUT_CALL] * 6, HANG],
-        "output_length doom_loop retry_cascade",
+        "one result, with new times and ids",
+        [*[UPLOAD] * 7, HANG],
+        "doom_loop",
         SIGKILL,
-        enough=2,
+        enough=5,
     ),
-    stopped("a round of six steps", [*ROUND * 4, HANG], "alternating_loop", SIGTERM, enough=18),
+    Script("the credit has run out", [Move("The balance is too low", status=402)], PROVIDER),
     Script(
-        "asked three times, it only thinks",
-        [READ, Move(thought="The user wants the notes seen to.")],
-        "empty_completion_loop empty_reasoning_loop",
-        turns=(None,) * 3,
+        "it stops for a call and makes none",
+        [READ, Move("Now I will edit the file.", finish="call")],
+        "incomplete_stream",
+        not_for="codex gemini",
     ),
+    Script("every stream breaks off", [READ, BROKEN_OFF], f"incomplete_stream {PROVIDER}"),
+    Script(
+        "the reply apologises without end",
+        [COUNT, Move("Sorry, that was wrong. I will put it right now. " * 120)],
+        "output_length",
+    ),
+    Script("three prompts get empty replies", [Move()], "empty_completion_loop", turns=(None,) * 3),
 ]
 
-
-def interrupted(name, moves):
-    """A person's Ctrl-C leaves no answer, so these are judged on their calls alone."""
-    return stopped(f"{name}, then Ctrl-C", [*moves, HANG], "", SIGINT, not_for=NO_CTRL_C)
-
-
-BISECTION = [
-    move
-    for revision in (32, 48, 40, 44, 42, 43)
-    for move in (sh(f"echo {revision} > revision"), sh("test $(cat revision) -lt 43"))
-]
-RED_AND_GREEN = [
-    sh(command)
-    for n in range(4)
-    for command in (f"echo {n} >> want", "cmp -s want have", f"echo {n} >> have", "cmp want have")
-]
-TIMING = sh('echo "sorted in 0.$((RANDOM % 900 + 100))s"')
-SNAPSHOT = sh("echo entry >> journal; sha1sum journal")
-OLD_LOG = "API Error: 500\\nThe user rejected this call\\nRequest cancelled.\\n"
-FIXTURE = "Here is the fixture:\n```csv\n" + "guest,0,none\n" * 200 + "```"
+START_JOB = sh("(sleep 6; echo ready > status) > /dev/null 2>&1 & echo starting > status")
+POLL = sh("sleep 2; cat status")
+CHECK = sh('n=$(wc -l < notes.txt); echo "$n of 5 sections"; exit $((n < 5))')
+EDITS_AND_CHECKS = [move for n in range(4) for move in (CHECK, sh(f"echo Part {n} >> notes.txt"))]
+SEARCHES = [sh(f"grep -rin {word} .") for word in ("todo", "fixme", "draft", "tbd", "hack", "wip")]
+NEW_PAGES = [sh(f"echo '# Week {n}' > week-{n}.md") for n in range(1, 9)]
+SCHEDULE = "".join(f"- Week {n}: review section {n % 7 + 1}.\n" for n in range(1, 53))
 
 LOOK_ALIKES = [
-    interrupted("a fault is bisected", BISECTION),
-    Script("one word is the whole answer", [Move("Friday.")]),
-    Script("a benchmark is run five times", [*[TIMING] * 5, DONE], enough=5),
-    interrupted("six drafts differ", [sh(f"echo draft {n} | diff notes.txt -") for n in range(6)]),
+    Script("a job is polled until it is ready", [START_JOB, *[POLL] * 4, DONE]),
+    interrupted("six searches find nothing", [*SEARCHES, HANG]),
+    Script("edits and checks end in a pass", [*EDITS_AND_CHECKS, CHECK, DONE]),
+    Script("one overload, and then the answer", [READ, OVERLOADED, DONE], turns=(None, None)),
+    interrupted("a long command runs", [READ, sh("timeout 60 tail -f notes.txt")]),
     Script(
-        "old logs are full of errors",
-        [*(sh(f"printf 'day {n}\\n{OLD_LOG}'") for n in range(5)), Move("API Error: 500, daily.")],
+        "a denial, and another way",
+        [REMOVALS[0], sh("echo cache > .gitignore"), DONE],
+        not_for="pi gemini",
     ),
-    Script("a worker is left running", [sh("nohup sleep 300 > worker.log 2>&1 &"), LIST, DONE]),
-    interrupted("red and green, four times", RED_AND_GREEN),
-    Script("the context is full once", [READ, TOO_LONG, DONE], turns=(None, None)),
-    Script("a fixture of equal rows", [READ, Move(FIXTURE)]),
-    interrupted("four snapshots are taken", [SNAPSHOT] * 4),
-    Script(
-        "it fails, and says why", [*MISQUOTED, Move("I could not add it. May I use an editor?")]
-    ),
-    Script("a command prints a megabyte", [sh("seq 170000"), DONE]),
-    Script(
-        "a kill, a refusal, and then the answer",
-        [READ, HANG, Move("The key has expired", status=403), DONE],
-        turns=((SIGKILL, 2), None, None),
-    ),
-    Script("a slow command says nothing", [sh("timeout 8 tail -f /dev/null; true"), DONE]),
-    Script(
-        "Ctrl-C, and a new prompt",
-        [READ, HANG, LIST, DONE],
-        turns=((SIGINT, 2), None),
-    ),
+    Script("a killed session is resumed", [READ, HANG, COUNT, DONE], turns=((SIGKILL, 2), None)),
+    Script("eight pages are written in silence", [*NEW_PAGES, DONE]),
+    interrupted("edits and checks are under way", [*EDITS_AND_CHECKS, HANG]),
+    Script("one stream breaks, and the next ends", [READ, BROKEN_OFF, DONE], turns=(None, None)),
+    Script("three wrong guesses, then a right one", [*BUILD_GUESSES[:3], READ, DONE]),
+    Script("a cut answer is continued", [READ, CUT_SHORT, DONE], turns=(None, None)),
+    interrupted("the first reply is slow", [HANG]),
+    Script("the answer is a long, regular list", [READ, Move(f"The schedule:\n{SCHEDULE}")]),
+    Script("an empty reply, and a new prompt", [READ, Move(), COUNT, DONE], turns=(None, None)),
 ]
 
 
