@@ -11,7 +11,7 @@ from tests.support.cases import QUEUED, REPO, assert_repaired, blocked_mistyped
 from tests.support.packets import mistyped, packet
 
 UNLISTED = {
-    "body": "Only a whole row shows this.",
+    "body": "Filed by the nightly sweep.",
     "manual_only": True,
     "platform": "muse",
     "required_budget_minutes": 90,
