@@ -63,6 +63,16 @@ def test_enqueue_goes_on_past_a_bad_packet(bot, fleet):
     assert (ran.code, len(ran.err.splitlines()), len(fleet.rows())) == (2, 2, 2)
 
 
+@pytest.mark.parametrize("backend", ["embedded"], indirect=True)
+def test_a_packet_that_is_enqueued_as_blocked_asks_for_no_remedy_of_its_own(bot, github):
+    given = packet()
+    del given["payload"]["timebox_minutes"]
+    github.add_issue("acme/app", 7)
+    bot("enqueue", "--blocked", "-", stdin=json.dumps(given))
+
+    assert [line["action"] for line in bot.run().lines] == ["requeue"]
+
+
 def test_blocking_is_for_the_embedded_queue_only(bot, fleet):
     ran = bot("enqueue", "--blocked", "-", stdin=json.dumps(packet()))
 

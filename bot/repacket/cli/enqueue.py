@@ -6,7 +6,7 @@ from repacket.cli.options import queue_options
 from repacket.cli.output import json_option, print_json, warn
 from repacket.errors import BadInput, Refused
 
-_BLOCKER = "A worker found that the packet contradicts itself."
+_BLOCKER = "The packet is defective."  # it names no remedy, as no worker has asked for one
 
 
 @click.command("enqueue")
