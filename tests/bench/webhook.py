@@ -20,7 +20,7 @@ from itertools import count, product
 from pathlib import Path
 
 from repacket.queue.local_server import LocalServer
-from repacket.setup.database import trigger_scripts
+from repacket.setup.database import setup_script
 from repacket_packets.policy import Policy
 from tests.serve.harness import Served, delivery, eventually
 from tests.support.bot import Bot
@@ -113,7 +113,7 @@ def trigger_cost(server):
     """One fleet write with and without the NOTIFY trigger, turn about on two databases."""
     plain, triggered = (PostgresFleet(new_database(server)) for _ in range(2))
     with closing(plain), closing(triggered):
-        triggered.sql("\n".join(trigger_scripts(Policy(), notify=True, dispatch={})))
+        triggered.sql(setup_script(Policy(), with_queue=False, notify=True, dispatch={}))
         times = defaultdict(list)
         for number, fleet in product(range(1, 501), (plain, triggered)):
             start = time.perf_counter()

@@ -114,6 +114,9 @@ def kind_mismatch(packet: Draft, facts: Facts, policy: Policy) -> Iterator[Findi
         yield Finding(kind, patch=_retyped(packet, scope, policy))
         if scope == "implementation":
             yield from obstacles(kind, facts, policy, unconfirmed_bars=True)
+    elif facts.worker_objects:  # mended in all else, it would be blocked again for its kind
+        reason = "The criteria seem not to fit the kind, and the worker does not say."
+        yield Finding(kind, ask=Ask(reason, IS_IT_A_FIX, FIX_OR_NOT, quote))
 
 
 def _scope(facts: Facts) -> Scope:

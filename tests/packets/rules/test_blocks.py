@@ -151,14 +151,14 @@ def test_closed_pull_requests_are_asked_about_if_the_worker_wants_something_else
     assert plan.question.answers[0] == "retire"
 
 
-@pytest.mark.parametrize(("wish", "kind"), [("smaller", "triage"), ("kind", "small_fix")])
-def test_only_a_block_for_its_kind_bears_out_a_doubtful_reading_of_the_criteria(wish, kind):
+@pytest.mark.parametrize(("wish", "action"), [("smaller", "escalate"), ("kind", "requeue")])
+def test_only_a_block_for_its_kind_bears_out_a_doubtful_reading_of_the_criteria(wish, action):
     facts = facts_of(blocked(mistyped()))
     doubtful = replace(facts.criteria, reading=Reading("implementation", 0.8))
 
     plan = decide(replace(facts, criteria=doubtful, blocker=Reading(wish, 1.0)), POLICY)
 
-    assert plan.repaired["payload"]["kind"] == kind
+    assert (plan.action, plan.defects[0].kind) == (action, "kind_mismatch")
 
 
 @pytest.mark.parametrize(
