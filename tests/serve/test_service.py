@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import pytest
-from tenacity import Retrying, stop_after_attempt
 
 from repacket.serve.connections import IDLE_SECONDS
 from repacket.serve.webhook import MAX_BODY
@@ -182,9 +181,7 @@ def test_idle_connections_are_dropped_and_neither_silence_it_nor_flood_the_log(b
         idle = [stack.enter_context(socket.create_connection(address)) for _ in range(150)]
         idle[-1].sendall(b"POST /webhook HTTP/1.1\r\nHost: ")
 
-        # A request may be lost in the instant in which the flood holds every file descriptor.
-        once_more = Retrying(stop=stop_after_attempt(2), reraise=True)
-        assert once_more(served.post, delivery(blocked_mistyped(fleet, github))).status_code == 202
+        assert served.post(delivery(blocked_mistyped(fleet, github))).status_code == 202
 
         eventually(delivered(github))
         for connection in idle:

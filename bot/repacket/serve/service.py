@@ -20,6 +20,7 @@ from repacket.serve.webhook import application
 from repacket.settings import Environment, Settings
 from repacket.worker import Worker
 from repacket_packets.task_ids import task_id
+from repacket_packets.text.redact import scanner_rules
 
 _SHORTEST_GOOD_SECRET = 16
 _RECONNECT_SECONDS = 3
@@ -44,6 +45,7 @@ def serve(
     if listen and not (settings.database_url or settings.embedded):
         raise BadInput("--listen needs a Postgres connection: give --database-url.")
     secret = environment.repacket_webhook_secret.get_secret_value()
+    scanner_rules()  # loaded now, as a log line must be redacted even with no file descriptor free
 
     with _bind(*address) as port, open_worker(settings, environment) as worker:
         log_as_json()

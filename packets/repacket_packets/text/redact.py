@@ -112,7 +112,7 @@ def is_secret_name(name: str) -> bool:
     name = name[-60:].replace("-", "_")
     if not _MAY_NAME_SECRET.search(name) or name.lower().endswith("dedupe_key"):
         return False
-    return bool(_scanner().secret_name.search(name))
+    return bool(scanner_rules().secret_name.search(name))
 
 
 def is_secret_file(path: str | PurePosixPath) -> bool:
@@ -125,14 +125,14 @@ def is_secret_file(path: str | PurePosixPath) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class _ScannerRules:
+class ScannerRules:
     keys: tuple[re.Pattern[str], ...]
     secret_name: re.Pattern[str]
     is_random: Callable[[str], bool]
 
 
 @cache
-def _scanner() -> _ScannerRules:
+def scanner_rules() -> ScannerRules:
     """Borrow the scanner's rules. Its own scan is not run, so nothing is verified online."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
     from detect_secrets.plugins.base import RegexBasedDetector
@@ -143,7 +143,7 @@ def _scanner() -> _ScannerRules:
     detectors = [plugin() for plugin in plugins if issubclass(plugin, RegexBasedDetector)]
     names = "|".join([*DENYLIST, "passphrase", "credentials?", "access_?key", "signature"])
     entropy = Base64HighEntropyString()
-    return _ScannerRules(
+    return ScannerRules(
         keys=tuple(pattern for detector in detectors for pattern in detector.denylist),
         secret_name=re.compile(rf"(?i:(?:{names})(?:_?(?:key|base|value|\d+))*|^sig)$|[A-Z]_KEY$"),
         is_random=lambda word: entropy.calculate_shannon_entropy(word) > entropy.entropy_limit,
@@ -163,7 +163,7 @@ def _mask_key(found: re.Match[str]) -> str:
     run = found[0]
     if not re.search(r"[A-Z]|\d.*[g-z]|[a-z]{16}", run[: 2 * _WINDOW]) and len(run) <= _WINDOW:
         return run  # a plain path, a number or a commit
-    rules = _scanner()
+    rules = scanner_rules()
     starts = [
         word.start()
         for word in _RANDOM.finditer(run)
