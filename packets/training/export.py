@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from sentencepiece import SentencePieceProcessor as Tokenizer
 from torch import Tensor, nn
 
@@ -21,6 +20,8 @@ from repacket_packets.reader.encoder import Encoder, Logits, odds
 from repacket_packets.reader.windows import opening
 
 log = logging.getLogger(__name__)
+
+_BLOCK = 128  # weights that share a scale
 
 
 class ByteEmbedding(nn.Module):
@@ -68,17 +69,31 @@ def _quantised(network: Network) -> onnx.ModelProto:
             dynamo=False,
         )
         model = onnx.load(path)
-    # Blocks of one row are scaled by themselves, so a text's odds do not depend on its batch.
-    quantiser = MatMulNBitsQuantizer(
-        model, bits=8, block_size=128, is_symmetric=True, accuracy_level=4
-    )
-    quantiser.process()
-    graph = quantiser.model.model.graph
-    for node in list(graph.node):
+    _store_in_bytes(model.graph)
+    for node in list(model.graph.node):
         node.doc_string = ""  # it would hold the paths of the machine that trained it
         if node.op_type == "Constant" and len(node.attribute[0].t.dims) > 2:
-            _halve(node, graph)
-    return quantiser.model.model
+            _halve(node, model.graph)
+    return model
+
+
+def _store_in_bytes(graph: onnx.GraphProto) -> None:
+    """Store each weight of a matrix in one byte; it is widened as the model loads.
+
+    The arithmetic stays in floating point. In 8 bits it magnifies the rounding differences
+    between processors, until a text's odds differ by several points from machine to machine.
+    """
+    matrices = {node.input[1] for node in graph.node if node.op_type == "MatMul"}
+    for stored in [each for each in graph.initializer if each.name in matrices]:
+        name, matrix = stored.name, onnx.numpy_helper.to_array(stored)
+        blocks = matrix.reshape(-1, _BLOCK, matrix.shape[1])
+        scales = np.take_along_axis(blocks, np.abs(blocks).argmax(1, keepdims=True), 1) / -128
+        values = (blocks / np.where(scales, scales, 1)).round().clip(-128, 127).astype(np.int8)
+        parts = [f"{name}/bytes", f"{name}/scales"]
+        stored.CopyFrom(onnx.numpy_helper.from_array(values.reshape(matrix.shape), parts[0]))
+        graph.initializer.append(onnx.numpy_helper.from_array(scales[:, 0], parts[1]))
+        widen = onnx.helper.make_node("DequantizeLinear", parts, [name], axis=0, block_size=_BLOCK)
+        graph.node.insert(0, widen)
 
 
 def _halve(constant: onnx.NodeProto, graph: onnx.GraphProto) -> None:

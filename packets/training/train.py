@@ -24,7 +24,6 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     options = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s", force=True)
-    logging.getLogger("onnxruntime").setLevel(logging.WARNING)
     logging.getLogger("packets").setLevel(logging.INFO)
     torch.manual_seed(0)
 

@@ -15,7 +15,7 @@ FIX_CRITERIA = (
 )
 TRIAGE_CRITERIA = (
     "Determine whether an empty upload still crashes the importer",
-    "Post the verdict on the issue",
+    "Report the finding on the issue",
 )
 
 

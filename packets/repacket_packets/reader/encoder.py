@@ -23,6 +23,8 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         # A worker is idle between texts, and must not burn a core while it waits.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Weights are widened once, and no 8-bit arithmetic makes the odds depend on the processor.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
         options.log_severity_level = 3
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(

@@ -85,7 +85,7 @@ def test_a_reading_does_not_depend_on_its_batch():
 
     for text, reading in zip(texts, together, strict=True):
         [alone] = offline_reader().read(STANCE, [text])
-        assert alone.confidence == pytest.approx(reading.confidence, abs=0.02)
+        assert alone.confidence == pytest.approx(reading.confidence, abs=1e-4)
 
 
 @given(st.sampled_from(TOPICS), st.text(st.characters(), max_size=40))
