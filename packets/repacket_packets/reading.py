@@ -210,16 +210,23 @@ def _target_repos(facts: Facts, issue: Issue, policy: Policy) -> tuple[str, ...]
         return ()
     trusted = [text for text in (issue.report, *trusted_texts(issue)) if text.trusted]
     said = "\n".join(own_words(text.words) for text in trusted)
-    found = list(references.repos_declared(said))
-    if not found and facts.blocker.answer == "repository":
-        known = (issue.ref.repo, *policy.queues, *(policy.allowed_repos or ()))
-        in_both = set(references.repos_named(facts.task.blocker[:_LONGEST_BLOCKER]))
-        in_both &= set(references.repos_named(said))
-        # A short path looks like a repository, unless its owner is known or it is in an address.
-        owners = {repo.partition("/")[0].lower() for repo in known}
-        found = [n for n in in_both if n.partition("/")[0].lower() in owners or f".com/{n}" in said]
     own = "".join(facts.packet.texts("payload.repo")).lower()
-    return tuple(sorted({name for name in found if name.lower() != own}))
+    declared = set(references.repos_declared(said))
+    if declared or facts.blocker.answer != "repository":
+        return tuple(sorted(name for name in declared if name.lower() != own))
+    blocker = facts.task.blocker[:_LONGEST_BLOCKER]
+    # A short path looks like a repository, unless its owner is known or it is in an address.
+    known = (issue.ref.repo, *policy.queues, *(policy.allowed_repos or ()))
+    owners = {repo.partition("/")[0].lower() for repo in known}
+    asked_for = {
+        name
+        for name in references.repos_named(blocker)
+        if name.lower() != own
+        if name.partition("/")[0].lower() in owners or f".com/{name}" in f"{said} {blocker}"
+    }
+    # Of two, the blocker may well rule out the one that the issue names.
+    is_agreed = len(asked_for) == 1 and asked_for.issubset(references.repos_named(said))
+    return tuple(asked_for) if is_agreed else ()
 
 
 def _may_be_promoted(facts: Facts, policy: Policy) -> bool:

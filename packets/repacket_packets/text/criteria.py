@@ -25,9 +25,8 @@ _WORK = (
 _OF_WHAT = r"(?: \([^()]*\)| for [\w ]+)?"
 _ORNAMENT = r"[\W_]{0,12}(?::\w+: )?"
 _MENTION = re.compile(rf"{_SECTION}|{_WORK}", re.IGNORECASE)
-_TITLE = re.compile(
-    rf"{_ORNAMENT}(?:\w+\.? |this is )?(?:{_SECTION}){_OF_WHAT}[\W_]{{0,8}}", re.IGNORECASE
-)
+_LEAD_IN = r"(?:\w+\.? |(?:\w+ ){1,3}(?:is|are|will be) )?"
+_TITLE = re.compile(rf"{_ORNAMENT}{_LEAD_IN}(?:{_SECTION}){_OF_WHAT}[\W_]{{0,8}}", re.IGNORECASE)
 _WORK_TITLE = re.compile(rf"{_ORNAMENT}(?:{_WORK})[\W_]{{0,8}}", re.IGNORECASE)
 _RUN_IN = re.compile(
     rf"(?:^|\. )[*_]{{0,2}}(?:{_NAME})(?: for the fix)?[*_]{{0,2}}:[*_]{{0,2}} ((?:\S+ ){{3}}.+)",

@@ -280,6 +280,14 @@ def test_a_repository_that_the_worker_asks_for_must_be_named_on_the_issue_too(na
     assert review(task, issue(body=f"The parser of {named} fails.", trusted=True)).action == action
 
 
+def test_a_repository_that_the_worker_rules_out_is_not_taken():
+    task = blocked(packet(), blocker="Wrong repository: it lives in acme/web, not acme/rows.")
+
+    plan = review(task, issue(body="The parser of acme/rows fails.", trusted=True))
+
+    assert plan.question.answers[0] == "set payload.implementation_repo=VALUE"
+
+
 @pytest.mark.parametrize(
     ("exclusion", "action"), [("No code changes", "requeue"), ("src/", "escalate")]
 )
