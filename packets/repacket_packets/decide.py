@@ -50,7 +50,7 @@ class _Inspection:
     def under(self, rules: Iterable[Rule]) -> "_Inspection":
         packet, findings = self.packet, list(self.findings)
         for rule in rules:
-            for finding in list(rule(packet, self.facts, self.policy)):
+            for finding in rule(packet, self.facts, self.policy):
                 findings.append(finding)
                 packet = packet.patched(finding.patch) if finding.patch else packet
         return _Inspection(self.facts, self.policy, packet, tuple(findings))
@@ -94,6 +94,12 @@ def decide(facts: Facts, policy: Policy) -> Plan:
         if isinstance(answered, Plan):
             return answered.model_copy(update={"readers": ("a standing answer in the policy",)})
     return _escalated(outcome)
+
+
+def plain_plan(facts: Facts, policy: Policy) -> Plan | None:
+    """As `decide`, but None where a question stands in the way, as wording one takes long."""
+    outcome = _outcome(facts, policy.for_kind(facts.packet.kind))
+    return outcome if isinstance(outcome, Plan) else None
 
 
 def _outcome(facts: Facts, policy: Policy) -> Plan | _Inspection:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from repacket_packets.issue import IssueRef
@@ -13,16 +14,16 @@ Patch = Mapping[str, Any]  # new values, by dotted path from the envelope
 REMOVED = object()  # in a patch, takes the field out
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Draft:
     fields: dict[str, Any]
 
-    @property
+    @cached_property
     def payload(self) -> dict[str, Any]:
         payload = self.fields.get("payload")
         return payload if isinstance(payload, dict) else {}
 
-    @property
+    @cached_property
     def kind(self) -> str:
         kind = self.payload.get("kind")
         return kind if isinstance(kind, str) else ""
@@ -48,7 +49,7 @@ class Draft:
         fields = self.fields
         for path, value in patch.items():
             fields = _with(fields, path.split("."), value)
-        return Draft(fields)
+        return Draft(fields) if patch else self
 
 
 def _with(holder: Any, path: list[str], value: Any) -> dict[str, Any]:

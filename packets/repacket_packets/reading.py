@@ -54,11 +54,12 @@ def read_facts(
     """
     facts = _structure(task, Draft(task.packet() if packet is None else packet), context, policy)
     policy = policy.for_kind(facts.packet.kind)
-    facts = replace(facts, criteria=_own_criteria(facts, policy, reader))
+    criteria = _own_criteria(facts, policy, reader)
     if not task.is_ours(policy):
-        return facts
+        return replace(facts, criteria=criteria)
     facts = replace(
         facts,
+        criteria=criteria,
         blocker=_blocker(task, reader),
         peer_scopes={
             peer.id: read_scope(peer.criteria, reader).answer or "unclear"

@@ -8,6 +8,7 @@ from repacket.results import Fate, Result
 from repacket.worker.fetch import Case
 from repacket.worker.read import reports_stall
 from repacket_packets.decide import decide as decide_by_rules
+from repacket_packets.decide import plain_plan
 from repacket_packets.facts import Facts
 from repacket_packets.plan import Defect, DefectKind, Plan, Question
 from repacket_packets.policy import Policy
@@ -25,8 +26,8 @@ class Verdict(NamedTuple):
 
 def screen(facts: Facts, policy: Policy) -> Plan | None:
     """The plan of a task that needs no closer look, or else None."""
-    plan = decide(facts, policy)
-    if plan.action not in ("keep", "relabel"):
+    plan = plain_plan(facts, policy)
+    if plan is None or plan.action not in ("keep", "relabel"):
         return None
     return plan if plan.silent or not reports_stall(facts.context.issue) else None
 
