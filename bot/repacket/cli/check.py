@@ -1,8 +1,15 @@
 """`repacket check`: judge packets offline."""
 
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from os.path import isfile
+
 import click
 
 from repacket.cli.output import json_option, print_json, warn
+from repacket.packet_files import PacketEntry, read_packets
+
+_READ_AHEAD = 64  # packets
 
 
 @click.command("check")
@@ -23,14 +30,13 @@ def command(files: tuple[str, ...], as_json: bool) -> None:
     """
     from collections import Counter
 
-    from repacket.packet_files import read_packets
     from repacket.report.verdict import verdict_lines
     from repacket.settings import load_settings
     from repacket_packets.offline import check_packet, task_row
 
     settings = load_settings()
     counts = Counter({"sound": 0, "with defects": 0})
-    for entry in read_packets(files):
+    for entry in _entries(files):
         if entry.packet is None:
             warn(f"{entry.where}: {entry.error}")
             counts["unreadable"] += 1
@@ -60,3 +66,15 @@ def command(files: tuple[str, ...], as_json: bool) -> None:
     if counts.total() > 1 and not as_json:
         click.echo(", ".join(f"{count} {name}" for name, count in counts.items()))
     raise click.exceptions.Exit(2 if counts["unreadable"] else min(counts["with defects"], 1))
+
+
+def _entries(files: Sequence[str]) -> Iterator[PacketEntry]:
+    """A file is read in batches, which is faster. A pipe gets each answer before its next line."""
+    from repacket_packets.offline import read_criteria_ahead
+
+    for file in files:
+        entries = read_packets([file])
+        size = _READ_AHEAD if isfile(file) else 1  # noqa: PTH113 (a bad name must not raise here)
+        while batch := list(islice(entries, size)):
+            read_criteria_ahead(entry.packet for entry in batch if entry.packet)
+            yield from batch
