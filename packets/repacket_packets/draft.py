@@ -49,7 +49,7 @@ class Draft:
         fields = self.fields
         for path, value in patch.items():
             fields = _with(fields, path.split("."), value)
-        return Draft(fields) if patch else self
+        return Draft(fields)
 
 
 def _with(holder: Any, path: list[str], value: Any) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from repacket_packets.decide import decide
 from repacket_packets.own_task import own_task
 from repacket_packets.plan import Defect, Plan, Question
 from repacket_packets.policy import Policy
-from repacket_packets.reader.base import SCOPE, Reader
+from repacket_packets.reader.base import Reader
 from repacket_packets.reader.offline import offline_reader
 from repacket_packets.reading import read_facts
-from repacket_packets.scope import as_text, read_scope
+from repacket_packets.scope import read_scope, read_scopes_ahead
 from repacket_packets.task import Task
 from repacket_packets.text.criteria import split_list
 from repacket_packets.values import at, texts
@@ -41,7 +41,7 @@ def check_packet(
 def read_criteria_ahead(packets: Iterable[Mapping[str, Any]]) -> None:
     """Read many packets' criteria in one batch. The reader remembers them for `check_packet`."""
     lists = (texts(at(each.get("payload", each), "acceptance")) for each in packets)
-    offline_reader().read(SCOPE, list(filter(None, map(as_text, lists))))
+    read_scopes_ahead(lists, offline_reader())
 
 
 def task_row(given: Mapping[str, Any], policy: Policy) -> Task | None:

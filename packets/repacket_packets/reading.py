@@ -13,9 +13,9 @@ from repacket_packets.keys import pull_numbers
 from repacket_packets.labels import hard_stop
 from repacket_packets.plan import Answer, Scope
 from repacket_packets.policy import Policy
-from repacket_packets.reader.base import REQUEST, SCOPE, Reader, Reading, Request
+from repacket_packets.reader.base import REQUEST, Reader, Reading, Request
 from repacket_packets.reshape import reshaped
-from repacket_packets.scope import as_text, deciding_criteria, read_scope
+from repacket_packets.scope import deciding_criteria, read_scope, read_scopes_ahead
 from repacket_packets.task import Task
 from repacket_packets.text import references
 from repacket_packets.text.criteria import offered_criteria
@@ -35,8 +35,7 @@ def read_ahead(tasks: Iterable[Task], policy: Policy, reader: Reader) -> None:
     """Read many tasks' criteria in one batch. A reader remembers them for `read_facts`."""
     drafts = (Draft(task.packet()) for task in tasks)
     lists = (draft.texts("payload.acceptance") for draft in drafts if policy.retypes(draft.kind))
-    # Not marked as trusted, so that an endpoint is asked only within a task's own deadline.
-    reader.read(SCOPE, [Text(text.words) for criteria in lists if (text := as_text(criteria))])
+    read_scopes_ahead(lists, reader)
 
 
 def read_facts(

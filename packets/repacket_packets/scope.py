@@ -1,6 +1,6 @@
 """What acceptance criteria demand: a finding, a change, both, or nothing that can be told."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -64,6 +64,12 @@ def _joined(criteria: tuple[str, ...]) -> Text | None:
 def read_scope(criteria: Sequence[str], reader: Reader) -> Reading[Scope]:
     text = as_text(criteria)
     return reader.read(SCOPE, [text])[0] if text else Reading()
+
+
+def read_scopes_ahead(lists: Iterable[Sequence[str]], reader: Reader) -> None:
+    """Read many lists of criteria in one batch. A reader remembers them for `read_scope`."""
+    # Not marked as trusted, so that an endpoint is asked only within a task's own deadline.
+    reader.read(SCOPE, [Text(text.words) for criteria in lists if (text := as_text(criteria))])
 
 
 def deciding_criteria(criteria: Sequence[str], scope: Scope, reader: Reader) -> tuple[str, ...]:

@@ -3,6 +3,8 @@
 import json
 from typing import NamedTuple
 
+from repacket_packets.policy import Policy
+
 CLEARED = ("fix", "triage", "same", "retire")
 
 
@@ -22,7 +24,7 @@ class Scored(NamedTuple):
             return {"escalate": "ask", "retire": "retire"}.get(action, "keep")
         kind = self.line["repaired"]["payload"]["kind"]
         names = {"small_fix": "fix", "triage": "triage"}
-        is_same = kind == str(self.case["task"]["payload"].get("kind")).lower().replace("-", "_")
+        is_same = kind == Policy().spell_kind(str(self.case["task"]["payload"].get("kind")))
         return "same" if is_same and self.want != names.get(kind) else names.get(kind, kind)
 
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from os.path import isfile
+from typing import TYPE_CHECKING
 
 import click
 
 from repacket.cli.output import json_option, print_json, warn
-from repacket.packet_files import PacketEntry, read_packets
+
+if TYPE_CHECKING:
+    from repacket.packet_files import PacketEntry
 
 _READ_AHEAD = 64  # packets
 
@@ -68,8 +71,9 @@ def command(files: tuple[str, ...], as_json: bool) -> None:
     raise click.exceptions.Exit(2 if counts["unreadable"] else min(counts["with defects"], 1))
 
 
-def _entries(files: Sequence[str]) -> Iterator[PacketEntry]:
+def _entries(files: Sequence[str]) -> Iterator["PacketEntry"]:
     """A file is read in batches, which is faster. A pipe gets each answer before its next line."""
+    from repacket.packet_files import read_packets
     from repacket_packets.offline import read_criteria_ahead
 
     for file in files:
